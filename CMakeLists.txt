@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(weir VERSION 0.1.0 LANGUAGES CXX)
+
+option(WEIR_TESTS "Build the tests and benchmarks" OFF)
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/libraries.cmake)
+include(cmake/modules.cmake)
+
+if(WEIR_TESTS)
+  enable_testing()
+endif()
+
+# A module links only those named before it.
+foreach(module core tokens limits http protocols storage ledger counters config accounts quota
+               overload routing insight gateway api cli)
+  add_subdirectory(src/${module})
+endforeach()

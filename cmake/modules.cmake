@@ -1,0 +1,18 @@
+# Makes the library weir_<name> from the sources of the current folder, and the test program
+# <name>_test from tests/unit/<name>/. The other arguments are what the library links.
+function(weir_module name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(weir_${name} STATIC ${sources})
+  target_include_directories(weir_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(weir_${name} PUBLIC ${ARGN})
+
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${name}/*.cpp)
+  if(WEIR_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+    # Test bodies take longer to optimise than to run.
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_link_libraries(${name}_test PRIVATE weir_${name} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endfunction()

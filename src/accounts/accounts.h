@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "accounts/caller.h"
+#include "config/config.h"
+#include "core/task.h"
+#include "storage/store.h"
+
+namespace weir {
+
+// Keys, users, teams, customers, plans and grants, in memory for the request path. Thread-safe.
+// Every change is published on the store's writer thread, from Transaction::on_commit.
+class Accounts {
+ public:
+  // Reads every account. Fails if one names a plan that no longer exists.
+  static Result<std::unique_ptr<Accounts>> load(Store& store, const Clock& clock,
+                                                std::shared_ptr<const Config> config,
+                                                std::string_view master_key);
+  // Switches to a reloaded config, or fails as load does and keeps the old one.
+  Task<Result<>> reconfigure(std::shared_ptr<const Config> config, std::string master_key);
+
+  // invalid_key if the key is unknown, blocked or expired, or an owner is blocked; forbidden if a
+  // subscription has ended with no plan to follow.
+  [[nodiscard]] Result<Caller> authenticate(std::string_view secret, Time now) const;
+  // For settling use that has already happened: takes a key or its hash, even a blocked, expired
+  // or deleted one. not_found if there never was one.
+  [[nodiscard]] Result<Caller> identify(std::string_view secret_or_hash, Time now) const;
+
+  // Adds the customer that a request names. An unregistered name adds nothing, unless a default
+  // plan or budget applies: then it is registered, durably, first.
+  Task<Result<>> add_customer(Caller& caller, std::string_view name, Time now);
+
+  // The terms of these owners as they stand now, whether or not they may still call.
+  [[nodiscard]] Parties parties_of(const Owners& owners, Time now) const;
+  // Rises with every change that could alter an existing owner's Party.
+  [[nodiscard]] std::uint64_t revision() const;
+
+  // For people: a key's hash or the id of a user, team or customer, deleted or not.
+  [[nodiscard]] std::string name_of(OwnerId owner) const;
+};
+
+}  // namespace weir

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ledger/entry.h"
+#include "limits/limit.h"
+
+namespace weir {
+
+// What a plan and an owner's own settings come to. Immutable; equal ones are shared.
+struct Terms {
+  std::string plan;
+  std::vector<Limit> limits;  // The plan's, less those that the owner's own replace, then its own.
+  Calendar calendar;
+  std::vector<int> warn_at;   // Percent, ascending.
+  std::vector<Grant> grants;  // By expiry. Expired ones stay while a quota's window may show them.
+};
+
+// One owner whose limits apply to a call.
+struct Party {
+  Scope scope = Scope::gateway;
+  OwnerId id = kGateway;
+  std::shared_ptr<const Terms> terms;
+  // Changes whenever the terms may have, and never returns to an earlier value. A quota's counter
+  // is then read from the ledger again.
+  std::uint64_t edition = 0;
+};
+
+// Every owner that a call counts against, the gateway first.
+struct Parties {
+  boost::container::static_vector<Party, 6> all;
+  Owners owners;
+  // They stand as long as Accounts::revision() is this and the time is before valid_until.
+  std::uint64_t revision = 0;
+  Time valid_until = kNever;
+};
+
+// What a key may do besides calling models and reading its own usage.
+enum class Role : std::uint8_t { caller, meter, read_only, admin };
+
+// Who made a request, as of one moment.
+struct Caller {
+  Parties parties;
+  Role role = Role::caller;
+  Priority max_priority = Priority::normal;
+  std::string_view plan;     // Of the narrowest owner that has one; points into `parties`.
+  Time expires_at = kNever;  // When that plan's subscription ends.
+
+  // Whether the key, its user, its team, its customer and their plans all allow the model.
+  [[nodiscard]] bool may_use(std::string_view model) const;
+};
+
+}  // namespace weir

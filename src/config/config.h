@@ -1,0 +1,91 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/plan.h"
+#include "config/providers.h"
+#include "limits/limit.h"
+#include "tokens/price_list.h"
+
+namespace weir {
+
+// One entry of model_list.
+struct DeploymentConfig {
+  std::string model_name;  // What callers ask for. May hold a *.
+  std::string id;          // model_info.id, else derived from the rest. Unique and stable.
+  const Provider* provider = nullptr;
+  std::string model;       // The provider's name for it. A * stands for what model_name's matched.
+  std::string base_model;  // What to look prices up by, if not `model`.
+  std::string api_base;    // Without a final slash; the provider's default if none was given.
+  std::string api_key;
+  std::string api_version;
+  std::string organization;
+  double weight = 1;
+  std::int64_t order = 0;
+  std::vector<Limit> limits;  // rpm, tpm and max_parallel_requests.
+  Micros timeout = std::chrono::seconds{600};  // The longest silence.
+  std::optional<Micros> stream_timeout;        // The same, for streams.
+  PriceOverrides prices;
+  std::int64_t context_tokens = 0;
+  std::int64_t max_output_tokens = 0;
+};
+
+struct OverloadConfig {
+  std::int64_t max_in_flight = 10'000;
+  int shed_low_above = 85;  // Percent.
+  int shed_normal_above = 95;
+};
+
+struct WebhookConfig {
+  enum class Format : std::uint8_t { standard, slack };
+  std::string url;
+  std::string secret;  // The signing key, decoded. Empty: unsigned.
+  Format format = Format::standard;
+};
+
+// The `server` section.
+struct ServerConfig {
+  std::string certificate_file;
+  std::string key_file;
+  Micros read_timeout = std::chrono::seconds{30};
+  Micros write_timeout = std::chrono::seconds{60};
+  Micros idle_timeout = std::chrono::seconds{75};
+  Micros drain_timeout = std::chrono::seconds{30};
+  Micros hold_wait = std::chrono::seconds{30};    // In line behind other calls' holds.
+  Micros pacing_wait = std::chrono::seconds{30};  // In a leaky bucket.
+};
+
+// The whole file, checked. Immutable once loaded.
+struct Config {
+  std::vector<DeploymentConfig> deployments;
+  std::string master_key;  // Empty: the one in the data directory.
+  std::size_t max_body_bytes = std::size_t{32} * 1024 * 1024;
+  bool always_include_stream_usage = false;
+
+  absl::TimeZone zone = absl::UTCTimeZone();  // For owners whose plan names none.
+  std::vector<Limit> limits;                  // The whole gateway's.
+  std::vector<int> warn_at{80};               // Percent, ascending; for plans that name none.
+  std::map<std::string, Plan, std::less<>> plans;
+  std::map<Scope, std::string> default_plans;
+
+  // LiteLLM's settings for accounts. The objects hold fields as /key/generate takes them.
+  std::string customer_header;  // user_header_name, in lower case.
+  std::vector<Limit> default_customer_limits;  // max_end_user_budget
+  boost::json::object default_user_fields;     // max_internal_user_budget and its duration
+  boost::json::object default_key_fields;      // default_key_generate_params
+  boost::json::object key_field_ceilings;      // upperbound_key_generate_params
+
+  OverloadConfig overload;
+  std::vector<WebhookConfig> webhooks;
+  ServerConfig server;
+  std::shared_ptr<const PriceList> price_list;  // From price_file, else the built-in one.
+  std::optional<Micros> retention;              // Of ledger entries. Empty: for ever.
+};
+
+}  // namespace weir

@@ -1,0 +1,2 @@
+weir_module(core Boost::json OpenSSL::Crypto fmt::fmt spdlog::spdlog absl::time absl::strings
+            absl::any_invocable Threads::Threads)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/request_id.h"
+#include "core/units.h"
+
+namespace weir {
+
+// Stored by number: add to the end only.
+enum class Outcome : std::uint8_t {
+  success,
+  provider_error,  // Charges nothing.
+  caller_left,     // Charges what was seen.
+  refund,          // Takes back an earlier entry, so its amounts are negative.
+};
+std::string_view name_of(Outcome outcome);
+
+// Whose limits a call counts against, besides the gateway's.
+struct Owners {
+  OwnerId key = kNobody;  // The master key has none.
+  OwnerId user = kNobody;
+  OwnerId team = kNobody;
+  OwnerId customer = kNobody;
+};
+
+struct GrantPayment {
+  OwnerId grant = kNobody;
+  std::int64_t amount = 0;  // In the grant's unit.
+};
+
+// One line of the ledger. Lines are never changed.
+struct Entry {
+  std::int64_t sequence = 0;  // Commit order, set by the ledger.
+  RequestId id;               // id.time is the admission time, whose windows the charge falls in.
+  Micros duration{0};
+  Owners owners;
+  std::string customer;  // As the caller named it, registered or not.
+  std::string plan;
+  std::string session;
+  std::string model;        // The name that the caller used.
+  std::string deployment;   // Empty for a call reported through the metering API.
+  std::string provider_id;  // The provider's id for its response, or the metering request_id.
+  Outcome outcome = Outcome::success;
+  bool estimated = false;     // The provider reported no usage, so weir counted.
+  std::int64_t requests = 0;  // What counts against a requests quota.
+  TokenUsage usage;
+  std::string price;  // Price::text. Empty: none known.
+  Nanodollars cost = 0;
+  Nanodollars operator_cost = 0;  // What a failed call is likely to have cost the operator.
+  std::vector<GrantPayment> grants;
+};
+
+}  // namespace weir

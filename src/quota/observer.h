@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "accounts/caller.h"
+#include "storage/store.h"
+
+namespace weir {
+
+// A quota's state at one moment.
+struct QuotaNews {
+  const Party& party;
+  const Limit& limit;
+  // The fixed window; for other algorithms, the one that a fixed window would have.
+  Window window;
+  std::int64_t allowance = 0;  // The limit plus what is granted.
+  std::int64_t used = 0;
+  Time now;
+};
+
+// Hears about quotas on the store's writer thread, inside the transaction of the charge.
+class QuotaObserver {
+ public:
+  virtual ~QuotaObserver() = default;
+  // A charge took `used` into another whole percent of the allowance.
+  virtual void on_progress(Transaction& transaction, const QuotaNews& news) = 0;
+  // A call was refused because the quota is spent. Reported about once a minute at most.
+  virtual void on_exhausted(Transaction& transaction, const QuotaNews& news) = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/loop.h"
+#include "core/result.h"
+#include "storage/database.h"
+
+namespace weir {
+
+// The write transaction that a job runs in, shared with the other jobs of its batch.
+class Transaction {
+ public:
+  explicit Transaction(Database& db) : db{db} {}
+
+  // Runs on the writer's thread once the batch is durable, before any caller resumes.
+  void on_commit(Job job) { commit_jobs_.push_back(std::move(job)); }
+
+  Database& db;
+
+ private:
+  friend class Store;
+  std::vector<Job> commit_jobs_;
+};
+
+// Keeps state in memory that follows what jobs write. Called on the writer's thread.
+class BatchObserver {
+ public:
+  virtual ~BatchObserver() = default;
+  // After the batch's jobs. True asks for another batch soon, even with no jobs.
+  virtual bool before_commit(Transaction& transaction) = 0;
+  // Before the first batch after a failed one, whose writes were all lost.
+  virtual void recover(Database& db) = 0;
+};
+
+// The data directory: one writer thread that commits jobs in batches, and threads for reading.
+class Store {
+ public:
+  // Creates the directory and the schema. Refuses a directory that another process has open.
+  static Result<std::unique_ptr<Store>> open(const std::filesystem::path& directory);
+  ~Store();
+
+  // For loading at start-up, before the first job.
+  Database& startup_database();
+  void observe(BatchObserver& observer);
+
+  // Runs `job(Transaction&)`, which gives a Result, on the writer's thread, and resumes once that
+  // is durable. Jobs run one at a time. A job that gives an error changes nothing.
+  template <typename F>
+  auto write(F job) -> Task<decltype(job(std::declval<Transaction&>()))> {
+    return run<Transaction>(&Store::write_or_undo, std::move(job));
+  }
+
+  // Runs `job(Database&)`, which gives a Result, on a snapshot, without delaying the writer.
+  template <typename F>
+  auto read(F job) -> Task<decltype(job(std::declval<Database&>()))> {
+    return run<Database>(&Store::read_snapshot, std::move(job));
+  }
+
+  // As write, for the hot path: the job cannot fail by itself, so it needs no savepoint.
+  Task<Result<>> append(absl::AnyInvocable<void(Transaction&)> job);
+
+  // False from a failed commit until one succeeds; the store keeps trying.
+  [[nodiscard]] bool healthy() const;
+
+ private:
+  template <typename Context>
+  using Step = absl::AnyInvocable<bool(Context&)>;  // False: undo.
+
+  Store(const std::filesystem::path& directory, int lock);
+  Task<Result<>> write_or_undo(Step<Transaction> step);
+  Task<Result<>> read_snapshot(Step<Database> step);
+
+  template <typename Context, typename F, typename R = std::invoke_result_t<F&, Context&>>
+  Task<R> run(Task<Result<>> (Store::*runner)(Step<Context>), F job) {
+    R result = Error{};
+    Step<Context> step = [&](Context& context) { return (result = job(context)).has_value(); };
+    const Result<> stored = co_await (this->*runner)(std::move(step));
+    if (!stored) co_return stored.error();
+    co_return result;
+  }
+
+  class Writer;
+  class Readers;
+  int lock_;
+  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<Readers> readers_;
+};
+
+}  // namespace weir

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/result.h"
+#include "tokens/price.h"
+
+namespace weir {
+
+// All the prices of one model: by date, time of day, service tier and length of input.
+class Tariff {
+ public:
+  virtual ~Tariff() = default;
+
+  // The price for a call, by the tier that the response names. Lives as long as the tariff.
+  [[nodiscard]] virtual const Price& price(std::int64_t input_tokens, std::string_view service_tier,
+                                           Time time) const = 0;
+  // The dearest that can apply to a call of at most this much input that asks for this tier.
+  // With no tier or "auto" the provider chooses, so any can apply.
+  [[nodiscard]] virtual PriceCeiling ceiling(std::int64_t input_tokens,
+                                             std::string_view service_tier, bool audio,
+                                             Time time) const = 0;
+};
+
+struct ModelFacts {
+  std::shared_ptr<const Tariff> tariff;  // Null: no known price.
+  std::int64_t context_tokens = 0;       // 0: unknown.
+  std::int64_t max_output_tokens = 0;    // 0: unknown.
+};
+
+// Prices from the config, under LiteLLM's names such as "input_cost_per_token".
+using PriceOverrides = std::map<std::string, Attodollars, std::less<>>;
+bool is_price_field(std::string_view name);
+
+// `listed` (which may be null) with the overrides applied. Null if that leaves input or output
+// without a price.
+std::shared_ptr<const Tariff> override_tariff(std::shared_ptr<const Tariff> listed,
+                                              const PriceOverrides& overrides);
+
+// Published prices and sizes of models. Immutable and thread-safe.
+class PriceList {
+ public:
+  virtual ~PriceList() = default;
+
+  static std::shared_ptr<const PriceList> built_in();
+  // A genai-prices data.json, consulted before the built-in list.
+  static Result<std::shared_ptr<const PriceList>> parse(std::string_view json);
+
+  // `provider` is genai-prices' id: "openai", "google". Slow: keep the answer.
+  [[nodiscard]] virtual ModelFacts find(std::string_view provider,
+                                        std::string_view model) const = 0;
+};
+
+}  // namespace weir
