@@ -3,6 +3,7 @@
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,10 @@
 
 namespace weir {
 
+// What a key may do besides calling models and reading its own usage.
+enum class Role : std::uint8_t { caller, meter, read_only, admin };
+std::string_view name_of(Role role);
+
 // What a plan and an owner's own settings come to. Immutable; equal ones are shared.
 struct Terms {
   std::string plan;
@@ -19,6 +24,13 @@ struct Terms {
   Calendar calendar;
   std::vector<int> warn_at;   // Percent, ascending.
   std::vector<Grant> grants;  // By expiry. Expired ones stay while a quota's window may show them.
+
+  std::vector<std::vector<std::string>> model_lists;  // A model must match a pattern of each.
+  bool models_only_in_team = false;
+  std::optional<Priority> priority;
+  std::optional<Role> role;  // A key's own, or what a user passes on to its keys.
+  Role highest_role = Role::admin;
+  std::string settings;  // The owner's own, as stored: kept here so that they too are shared.
 };
 
 // One owner whose limits apply to a call.
@@ -31,7 +43,7 @@ struct Party {
   std::uint64_t edition = 0;
 };
 
-// Every owner that a call counts against, the gateway first.
+// Every owner that a call counts against: the gateway, then its team, user, key and customer.
 struct Parties {
   boost::container::static_vector<Party, 6> all;
   Owners owners;
@@ -39,9 +51,6 @@ struct Parties {
   std::uint64_t revision = 0;
   Time valid_until = kNever;
 };
-
-// What a key may do besides calling models and reading its own usage.
-enum class Role : std::uint8_t { caller, meter, read_only, admin };
 
 // Who made a request, as of one moment.
 struct Caller {
@@ -53,6 +62,10 @@ struct Caller {
 
   // Whether the key, its user, its team, its customer and their plans all allow the model.
   [[nodiscard]] bool may_use(std::string_view model) const;
+  // Whether it may do what `needed` may. Only an admin may do what another role does.
+  [[nodiscard]] bool acts_as(Role needed) const {
+    return role == needed || role == Role::admin || needed == Role::caller;
+  }
 };
 
 }  // namespace weir
