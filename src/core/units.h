@@ -25,12 +25,12 @@ std::optional<Priority> parse_priority(std::string_view text);  // In any case.
 // What a call used. Each indented class is a part of the total above it.
 struct TokenUsage {
   std::int64_t input = 0;
-  std::int64_t cached = 0;          //   read from the provider's cache
-  std::int64_t cache_write = 0;     //   written to it
-  std::int64_t audio_input = 0;     //   audio
+  std::int64_t cached = 0;       //   read from the provider's cache
+  std::int64_t cache_write = 0;  //   written to it
+  std::int64_t audio_input = 0;  //   audio
   std::int64_t output = 0;
-  std::int64_t reasoning = 0;       //   thinking
-  std::int64_t audio_output = 0;    //   audio
+  std::int64_t reasoning = 0;     //   thinking
+  std::int64_t audio_output = 0;  //   audio
 
   bool operator==(const TokenUsage&) const = default;
 };

@@ -1,0 +1,1 @@
+weir_module(ledger weir_storage weir_limits absl::btree)

@@ -7,6 +7,7 @@
 
 #include "core/request_id.h"
 #include "core/units.h"
+#include "ledger/totals.h"
 
 namespace weir {
 
@@ -25,6 +26,8 @@ struct Owners {
   OwnerId user = kNobody;
   OwnerId team = kNobody;
   OwnerId customer = kNobody;
+
+  bool operator==(const Owners&) const = default;
 };
 
 struct GrantPayment {
@@ -52,6 +55,10 @@ struct Entry {
   Nanodollars cost = 0;
   Nanodollars operator_cost = 0;  // What a failed call is likely to have cost the operator.
   std::vector<GrantPayment> grants;
+
+  [[nodiscard]] Totals totals() const;
+  // The entry that takes this one back, in the same windows.
+  [[nodiscard]] Entry refund() const;
 };
 
 }  // namespace weir

@@ -8,6 +8,9 @@
 
 namespace weir {
 
+// Sums are kept in buckets this wide, which every time zone's midnight falls between.
+Time bucket_of(Time time);
+
 struct Totals {
   std::int64_t requests = 0;
   std::int64_t input = 0;

@@ -1,0 +1,10 @@
+weir_module(storage weir_core SQLite::SQLite3 absl::flat_hash_map)
+
+file(GLOB schema_files CONFIGURE_DEPENDS schema/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_files})
+foreach(schema_file ${schema_files})
+  file(READ ${schema_file} text)
+  string(APPEND schema "${text}")
+endforeach()
+file(CONFIGURE OUTPUT schema.inc CONTENT "R\"sql(@schema@)sql\"" @ONLY)
+target_include_directories(weir_storage PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

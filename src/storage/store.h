@@ -12,6 +12,8 @@
 
 namespace weir {
 
+class BatchWriter;
+
 // The write transaction that a job runs in, shared with the other jobs of its batch.
 class Transaction {
  public:
@@ -23,7 +25,7 @@ class Transaction {
   Database& db;
 
  private:
-  friend class Store;
+  friend class BatchWriter;
   std::vector<Job> commit_jobs_;
 };
 
@@ -47,6 +49,8 @@ class Store {
   // For loading at start-up, before the first job.
   Database& startup_database();
   void observe(BatchObserver& observer);
+  // Finishes the jobs under way and stops. Call it before destroying an observer.
+  void close();
 
   // Runs `job(Transaction&)`, which gives a Result, on the writer's thread, and resumes once that
   // is durable. Jobs run one at a time. A job that gives an error changes nothing.
@@ -84,10 +88,9 @@ class Store {
     co_return result;
   }
 
-  class Writer;
   class Readers;
   int lock_;
-  std::unique_ptr<Writer> writer_;
+  std::unique_ptr<BatchWriter> writer_;
   std::unique_ptr<Readers> readers_;
 };
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weir {
+
+// The text, escaped as in C if it is not UTF-8. For bytes from a header or a URL that go into JSON.
+std::string valid_utf8(std::string_view text);
+
+// A JSON string, with its quotes.
+std::string json_quote(std::string_view text);
+
+}  // namespace weir

@@ -1,0 +1,29 @@
+#include "ledger/entry.h"
+
+#include <array>
+
+namespace weir {
+
+std::string_view name_of(Outcome outcome) {
+  constexpr std::array<std::string_view, 4> kNames{"success", "provider_error", "caller_left",
+                                                   "refund"};
+  return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+Totals Entry::totals() const {
+  return {requests, usage.input, usage.cached, usage.output, usage.reasoning, cost};
+}
+
+Entry Entry::refund() const {
+  Entry refund = *this;
+  refund.id = RequestId::make(id.time);
+  refund.outcome = Outcome::refund;
+  refund.requests = -requests;
+  refund.usage = {-usage.input,  -usage.cached,    -usage.cache_write, -usage.audio_input,
+                  -usage.output, -usage.reasoning, -usage.audio_output};
+  refund.cost = -cost;
+  for (GrantPayment& payment : refund.grants) payment.amount = -payment.amount;
+  return refund;
+}
+
+}  // namespace weir

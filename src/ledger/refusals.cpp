@@ -1,0 +1,68 @@
+#include "ledger/refusals.h"
+
+namespace weir {
+namespace {
+
+// Callers choose model names, so past this many counts the model is left out.
+constexpr std::size_t kNamedCountsMax = 10'000;
+
+Time minute_of(Time time) { return std::chrono::floor<std::chrono::minutes>(time); }
+
+}  // namespace
+
+void Refusals::count(OwnerId key, Time time, std::string_view model, std::string_view cause) {
+  const std::scoped_lock lock{mutex_};
+  if (unstored_.size() >= kNamedCountsMax) model = {};
+  ++unstored_[{key, minute_of(time).time_since_epoch().count(), std::string{model},
+               std::string{cause}}];
+}
+
+Task<Result<>> Refusals::flush() {
+  const auto store_counts = [this](Transaction& transaction) {
+    Counts counts;
+    {
+      const std::scoped_lock lock{mutex_};
+      counts.swap(unstored_);
+    }
+    for (const auto& [subject, count] : counts) {
+      const auto& [key, minute, model, cause] = subject;
+      transaction.db.execute(
+          "INSERT INTO refusals VALUES (?,?,?,?,?) "
+          "ON CONFLICT DO UPDATE SET count = count + excluded.count",
+          key, minute, model, cause, count);
+    }
+  };
+  return store_.append(store_counts);
+}
+
+Task<Result<std::vector<RefusalCount>>> Refusals::list(std::optional<OwnerId> key, Time from,
+                                                       Time to, std::int64_t limit) {
+  if (const Result<> flushed = co_await flush(); !flushed) co_return flushed.error();
+  const auto read = [&](Database& db) -> Result<std::vector<RefusalCount>> {
+    Rows rows = db.query(
+        "SELECT * FROM refusals WHERE key_id BETWEEN ? AND ? AND minute >= ? AND minute < ? "
+        "ORDER BY minute DESC LIMIT ?",
+        key.value_or(kNobody), key.value_or(kAmountMax), minute_of(from), to, limit);
+    std::vector<RefusalCount> counts;
+    while (rows.next()) {
+      counts.push_back({rows.integer(0), rows.time(1), std::string{rows.text(2)},
+                        std::string{rows.text(3)}, rows.integer(4)});
+    }
+    return counts;
+  };
+  co_return co_await store_.read(read);
+}
+
+Task<Result<std::int64_t>> Refusals::total(OwnerId key, Time from, std::string cause) {
+  if (const Result<> flushed = co_await flush(); !flushed) co_return flushed.error();
+  const auto read = [&](Database& db) -> Result<std::int64_t> {
+    Rows row =
+        db.query("SELECT sum(count) FROM refusals WHERE key_id = ? AND minute >= ? AND cause = ?",
+                 key, minute_of(from), cause);
+    row.next();
+    return row.integer(0);
+  };
+  co_return co_await store_.read(read);
+}
+
+}  // namespace weir

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/units.h"
+#include "storage/store.h"
+
+namespace weir {
+
+struct RefusalCount {
+  OwnerId key = kNobody;
+  Time minute;
+  std::string model;
+  std::string cause;
+  std::int64_t count = 0;
+};
+
+// Refused calls, as counts by key, minute, model and cause, so that a flood costs no writes.
+// Thread-safe. A crash loses the counts since the last flush.
+class Refusals {
+ public:
+  explicit Refusals(Store& store) : store_{store} {}
+
+  void count(OwnerId key, Time time, std::string_view model, std::string_view cause);
+  Task<Result<>> flush();
+
+  // The latest `limit` counts in [from, to), of one key or of all.
+  Task<Result<std::vector<RefusalCount>>> list(std::optional<OwnerId> key, Time from, Time to,
+                                               std::int64_t limit);
+  Task<Result<std::int64_t>> total(OwnerId key, Time from, std::string cause);
+
+ private:
+  using Counts = absl::flat_hash_map<std::tuple<OwnerId, std::int64_t, std::string, std::string>,
+                                     std::int64_t>;
+
+  Store& store_;
+  std::mutex mutex_;
+  Counts unstored_;
+};
+
+}  // namespace weir

@@ -1,0 +1,102 @@
+#include "protocols/errors.h"
+
+#include <absl/strings/match.h>
+
+#include <boost/json/object.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "core/request_id.h"
+#include "core/text.h"
+
+namespace weir {
+namespace {
+
+struct Shape {
+  int status;
+  std::string_view type;
+  std::string_view code;
+  bool final = false;  // SDKs retry this status, and here that cannot help.
+};
+
+Shape shape_of(Cause cause) {
+  constexpr std::string_view kRequest = "invalid_request_error";
+  constexpr std::string_view kServer = "server_error";
+  // clang-format off
+  switch (cause) {
+    case Cause::invalid_request:      return {400, kRequest, "invalid_request"};
+    case Cause::model_not_priced:     return {400, kRequest, "model_not_priced"};
+    case Cause::invalid_key:          return {401, "authentication_error", "invalid_api_key"};
+    case Cause::forbidden:            return {403, "permission_error", "forbidden"};
+    case Cause::model_not_allowed:    return {403, "permission_error", "model_not_allowed"};
+    case Cause::model_not_found:      return {404, kRequest, "model_not_found"};
+    case Cause::not_found:            return {404, kRequest, "not_found"};
+    case Cause::method_not_allowed:   return {405, kRequest, "method_not_allowed"};
+    case Cause::request_timeout:      return {408, kRequest, "request_timeout"};
+    case Cause::conflict:             return {409, kRequest, "conflict", true};
+    case Cause::body_too_large:       return {413, kRequest, "body_too_large"};
+    case Cause::idempotency_mismatch: return {422, kRequest, "idempotency_key_reused"};
+    case Cause::rate_limited:         return {429, "rate_limit_error", "rate_limit_exceeded"};
+    case Cause::never_fits:           return {429, "rate_limit_error", "request_too_large", true};
+    case Cause::quota_spent:          return {429, "insufficient_quota", "insufficient_quota", true};
+    case Cause::headers_too_large:    return {431, kRequest, "headers_too_large"};
+    case Cause::caller_left:          return {499, kRequest, "caller_left"};
+    case Cause::not_implemented:      return {501, kRequest, "not_implemented", true};
+    case Cause::upstream_failed:      return {502, kServer, "upstream_error"};
+    case Cause::overloaded:           return {503, kServer, "server_is_overloaded"};
+    case Cause::storage_unavailable:  return {503, kServer, "storage_unavailable"};
+    case Cause::upstream_timeout:     return {504, kServer, "upstream_timeout"};
+    case Cause::internal:             break;
+  }
+  // clang-format on
+  return {500, kServer, "internal_error"};
+}
+
+// Callers told the same wait would all come back at once.
+Micros with_jitter(Micros wait) {
+  const Micros spread = std::min<Micros>(wait / 10, std::chrono::seconds{1}) + Micros{5000};
+  return wait + Micros{random_number() % spread.count()};
+}
+
+}  // namespace
+
+int status_of(Cause cause) { return shape_of(cause).status; }
+
+std::string_view code_of(Cause cause) { return shape_of(cause).code; }
+
+std::string error_body(const Error& error) {
+  const Shape shape = shape_of(error.cause);
+  boost::json::object body{{"message", valid_utf8(error.message)},
+                           {"type", shape.type},
+                           {"param", nullptr},
+                           {"code", shape.code}};
+  if (!error.param.empty()) body["param"] = valid_utf8(error.param);
+  return R"({"error":)" + boost::json::serialize(body) + "}";
+}
+
+Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers) {
+  const Shape shape = shape_of(error.cause);
+  headers.add("content-type", "application/json");
+  if (error.retry_after > Micros{0}) {
+    const Micros wait = with_jitter(error.retry_after);
+    headers.add("retry-after", std::chrono::ceil<std::chrono::seconds>(wait).count());
+    headers.add("retry-after-ms", std::chrono::ceil<std::chrono::milliseconds>(wait).count());
+  }
+  if (shape.final) headers.add("x-should-retry", "false");
+  const std::string body = error_body(error);
+  co_await exchange.respond(shape.status, headers, body);
+}
+
+std::string_view presented_key(const http::Headers& headers) {
+  constexpr std::string_view kScheme = "bearer ";
+  for (const std::string_view name : {"x-litellm-api-key", "authorization", "x-api-key", "api-key",
+                                      "x-goog-api-key", "ocp-apim-subscription-key"}) {
+    std::string_view key = headers[name];
+    if (absl::StartsWithIgnoreCase({key.data(), key.size()}, {kScheme.data(), kScheme.size()})) {
+      key.remove_prefix(std::min(key.size(), key.find_first_not_of(' ', kScheme.size())));
+    }
+    if (!key.empty()) return key;
+  }
+  return {};
+}
+
+}  // namespace weir

@@ -1,0 +1,140 @@
+#include "storage/batch_writer.h"
+
+#include <algorithm>
+
+#include "core/log.h"
+
+namespace weir {
+namespace {
+
+constexpr auto kProbeInterval = std::chrono::milliseconds{250};
+
+}  // namespace
+
+Error storage_error(const StorageError& error) {
+  return {Cause::storage_unavailable, std::string{"The gateway's database failed: "} + error.what(),
+          "", std::chrono::seconds{1}};
+}
+
+void BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
+  owner = handle;
+  loop = &Loop::current();
+  const std::scoped_lock lock{writer.mutex_};
+  writer.waiting_.push_back(this);
+  // The loop's other ready work goes first, so that what it submits shares the commit.
+  if (writer.waiting_.size() == 1) loop->post([&wake = writer.changed_] { wake.notify_one(); });
+}
+
+Result<> BatchWriter::Submission::await_resume() {
+  if (exception) std::rethrow_exception(exception);
+  return std::move(result);
+}
+
+BatchWriter::BatchWriter(const std::filesystem::path& file) : db_{file} {
+  db_.run_script(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+      "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA temp_store = MEMORY");
+  thread_ = std::thread{[this] { work(); }};
+}
+
+BatchWriter::~BatchWriter() { close(); }
+
+void BatchWriter::close() {
+  {
+    const std::scoped_lock lock{mutex_};
+    closing_ = true;
+  }
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void BatchWriter::work() {
+  Batch batch;
+  bool unfinished = false;
+  while (true) {
+    {
+      std::unique_lock lock{mutex_};
+      const auto ready = [&] { return unfinished || closing_ || !waiting_.empty(); };
+      if (healthy()) {
+        changed_.wait(lock, ready);
+      } else {
+        changed_.wait_for(lock, kProbeInterval, ready);
+      }
+      if (closing_ && waiting_.empty() && !unfinished) return;
+      batch.swap(waiting_);
+    }
+    try {
+      unfinished = commit(batch);
+    } catch (const std::exception& error) {
+      unfinished = false;
+      fail(batch, storage_error(StorageError{error.what()}));
+    }
+    resume_owners(batch);
+  }
+}
+
+bool BatchWriter::commit(const Batch& batch) {
+  if (db_.in_transaction()) db_.execute("ROLLBACK");
+  db_.execute("BEGIN IMMEDIATE");
+  if (!healthy()) {
+    for (BatchObserver* observer : observers_) observer->recover(db_);
+    // A small write can succeed on a disk that has no room for a batch of charges.
+    db_.execute("REPLACE INTO write_probe VALUES (1, randomblob(262144))");
+  }
+  Transaction transaction{db_};
+  for (Submission* submission : batch) {
+    if (submission->append) {
+      submission->append(transaction);
+    } else {
+      run_undoably(*submission, transaction);
+    }
+  }
+  bool unfinished = false;
+  for (BatchObserver* observer : observers_) unfinished |= observer->before_commit(transaction);
+  db_.execute("COMMIT");
+  if (!healthy_.exchange(true)) log::info("the database takes writes again");
+  for (Job& job : transaction.commit_jobs_) job();
+  return unfinished;
+}
+
+void BatchWriter::run_undoably(Submission& submission, Transaction& transaction) {
+  const std::size_t commit_jobs = transaction.commit_jobs_.size();
+  db_.execute("SAVEPOINT job");
+  bool keep = false;
+  try {
+    keep = submission.write_or_undo(transaction);
+  } catch (const StorageError&) {
+    throw;
+  } catch (...) {
+    submission.exception = std::current_exception();
+  }
+  if (!keep) {
+    db_.execute("ROLLBACK TO job");
+    transaction.commit_jobs_.resize(commit_jobs);
+  }
+  db_.execute("RELEASE job");
+}
+
+void BatchWriter::fail(const Batch& batch, const Error& error) {
+  if (healthy_.exchange(false)) log::error("{}. Calls are refused meanwhile", error.message);
+  for (Submission* submission : batch) submission->result = error;
+}
+
+// One message a loop, however many of its calls were in the batch.
+void BatchWriter::resume_owners(Batch& batch) {
+  while (!batch.empty()) {
+    Loop* loop = batch.front()->loop;
+    std::vector<std::coroutine_handle<>> owners;
+    owners.reserve(batch.size());
+    std::erase_if(batch, [&](const Submission* submission) {
+      if (submission->loop == loop) owners.push_back(submission->owner);
+      return submission->loop == loop;
+    });
+    loop->post([owners = std::move(owners)] {
+      for (const auto owner : owners) owner.resume();
+    });
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,33 @@
+-- Times are microseconds since 1970 and money is nanodollars.
+
+-- Append-only, in commit order. A second index would cost several times the row itself, so
+-- searches go through the sequence ranges in rollups.
+CREATE TABLE entries (
+  sequence INTEGER PRIMARY KEY,
+  admitted_at BIGINT, id_random BIGINT, duration BIGINT,
+  key_id BIGINT, user_id BIGINT, team_id BIGINT, customer_id BIGINT,
+  customer TEXT, plan TEXT, session TEXT, model TEXT, deployment TEXT, provider_id TEXT,
+  outcome INTEGER, estimated INTEGER, requests BIGINT,
+  input BIGINT, cached BIGINT, cache_write BIGINT, audio_input BIGINT,
+  output BIGINT, reasoning BIGINT, audio_output BIGINT,
+  price TEXT, cost BIGINT, operator_cost BIGINT,
+  grants TEXT  -- "grant:amount" pairs with spaces between
+);
+
+-- Sums of entries for each owner and grant, 15 minutes wide. Retention never touches them.
+CREATE TABLE rollups (
+  owner BIGINT, bucket BIGINT, model TEXT,
+  requests BIGINT, input BIGINT, cached BIGINT, output BIGINT, reasoning BIGINT, cost BIGINT,
+  paid BIGINT, last_admission BIGINT, first_sequence BIGINT, last_sequence BIGINT,
+  PRIMARY KEY (owner, bucket, model)
+) WITHOUT ROWID;
+
+-- Rollups hold every entry up to done_through and, for owners below next_owner, every entry up to
+-- writing_through.
+CREATE TABLE rollup_watermark (done_through BIGINT, writing_through BIGINT, next_owner BIGINT);
+INSERT INTO rollup_watermark VALUES (0, 0, 0);
+
+CREATE TABLE refusals (
+  key_id BIGINT, minute BIGINT, model TEXT, cause TEXT, count BIGINT,
+  PRIMARY KEY (key_id, minute, model, cause)
+) WITHOUT ROWID;
