@@ -22,7 +22,8 @@ class Tariff {
   [[nodiscard]] virtual const Price& price(std::int64_t input_tokens, std::string_view service_tier,
                                            Time time) const = 0;
   // The dearest that can apply to a call of at most this much input that asks for this tier.
-  // With no tier or "auto" the provider chooses, so any can apply.
+  // With no tier or "auto" the provider chooses, so any can apply. Pass both functions the same
+  // time, that of admission. Without `audio`, the prices of audio tokens are left out.
   [[nodiscard]] virtual PriceCeiling ceiling(std::int64_t input_tokens,
                                              std::string_view service_tier, bool audio,
                                              Time time) const = 0;
@@ -39,7 +40,8 @@ using PriceOverrides = std::map<std::string, Attodollars, std::less<>>;
 bool is_price_field(std::string_view name);
 
 // `listed` (which may be null) with the overrides applied. Null if that leaves input or output
-// without a price.
+// without a price. A base price replaces all that is listed for its class: steps, tiers and the
+// classes that are part of it. `listed` must come from a PriceList or from this function.
 std::shared_ptr<const Tariff> override_tariff(std::shared_ptr<const Tariff> listed,
                                               const PriceOverrides& overrides);
 
