@@ -1,0 +1,1 @@
+weir_module(http weir_core Boost::url OpenSSL::SSL)

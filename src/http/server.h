@@ -36,8 +36,8 @@ class Service {
 };
 
 struct ServerHooks {
-  Job on_start;    // On the first loop, before it accepts connections.
-  Job on_reload;   // On the first loop, at each SIGHUP.
+  Job on_start;   // On the first loop, before it accepts connections.
+  Job on_reload;  // On the first loop, at each SIGHUP.
   // On the first loop, once every handler has returned. The loops run until it is done.
   std::function<Task<>()> on_stop;
 };

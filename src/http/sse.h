@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +23,24 @@ class SseReader {
   // The next whole event, valid until the next call.
   std::optional<SseEvent> next();
   // The size of the unfinished event, for the caller to bound.
-  [[nodiscard]] std::size_t pending_bytes() const;
+  [[nodiscard]] std::size_t pending_bytes() const { return pending().size(); }
+  // The unfinished event, once next() has given nothing.
+  [[nodiscard]] std::string_view pending() const;
+
+ private:
+  // Where the scan stands after the last byte seen.
+  enum class Place : std::uint8_t { line_start, in_line, after_cr, after_closing_cr };
+
+  std::optional<std::size_t> find_event_end();
+  SseEvent read_fields(std::string_view raw);
+
+  std::string_view input_;
+  std::string carried_;  // The start of an event that earlier input left unfinished.
+  std::string joined_;   // The data of an event with several data lines.
+  Place place_ = Place::line_start;
+  bool carried_given_ = false;
+  bool ends_with_crlf_ = false;  // How the last line ended.
+  bool first_event_ = true;
 };
 
 }  // namespace weir::http
