@@ -16,6 +16,7 @@ struct VocabularyChoice {
 VocabularyChoice vocabulary_for(std::string_view model);
 
 // What tiktoken's encode_ordinary would count, in time linear in the text. Thread-safe.
+// Bytes that are not UTF-8 count as symbols. Never more than the number of bytes.
 std::int64_t count_tokens(Vocabulary vocabulary, std::string_view text);
 
 }  // namespace weir

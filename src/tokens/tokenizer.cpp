@@ -1,0 +1,82 @@
+#include "tokens/tokenizer.h"
+
+#include <array>
+
+#include "tokens/piece_counter.h"
+#include "tokens/pieces.h"
+
+namespace weir {
+
+namespace embedded {
+std::string_view char_classes();
+std::string_view o200k();
+std::string_view cl100k();
+}  // namespace embedded
+
+namespace {
+
+struct Family {
+  std::string_view name;
+  Vocabulary vocabulary;
+};
+
+// The first that matches wins.
+constexpr auto kFamilies = std::to_array<Family>({
+    {"gpt-4o", Vocabulary::o200k},
+    {"chatgpt-4o", Vocabulary::o200k},
+    {"gpt-4.1", Vocabulary::o200k},
+    {"gpt-4.5", Vocabulary::o200k},
+    {"gpt-5", Vocabulary::o200k},
+    {"gpt-oss", Vocabulary::o200k},
+    {"o1", Vocabulary::o200k},
+    {"o3", Vocabulary::o200k},
+    {"o4", Vocabulary::o200k},
+    {"gpt-4", Vocabulary::cl100k},
+    {"gpt-3.5", Vocabulary::cl100k},
+    {"gpt-35", Vocabulary::cl100k},
+    {"text-embedding-3", Vocabulary::cl100k},
+    {"text-embedding-ada-002", Vocabulary::cl100k},
+    {"davinci-002", Vocabulary::cl100k},
+    {"babbage-002", Vocabulary::cl100k},
+});
+
+bool belongs_to(std::string_view model, std::string_view family) {
+  return model.starts_with(family) && (model.size() == family.size() ||
+                                       model.find_first_of("-.:", family.size()) == family.size());
+}
+
+// Flattened, because a call for each character would cost more than classing it.
+template <auto kNextPiece>
+[[gnu::flatten]] std::int64_t count_pieces(std::string_view vocabulary, std::string_view text) {
+  const char* const end = text.data() + text.size();
+  const bpe::Splitter splitter{embedded::char_classes(), end};
+  bpe::PieceCounter counter{vocabulary, end};
+  std::int64_t tokens = 0;
+  for (const char* at = text.data(); at != end;) {
+    const char* const piece_end = (splitter.*kNextPiece)(at);
+    tokens += counter.count(at, piece_end);
+    at = piece_end;
+  }
+  return tokens;
+}
+
+}  // namespace
+
+VocabularyChoice vocabulary_for(std::string_view model) {
+  // As resellers and fine-tuning name them.
+  for (const std::string_view prefix : {"openai/", "ft:"}) {
+    if (model.starts_with(prefix)) model.remove_prefix(prefix.size());
+  }
+  for (const Family& family : kFamilies) {
+    if (belongs_to(model, family.name)) return {family.vocabulary, true};
+  }
+  return {};
+}
+
+std::int64_t count_tokens(Vocabulary vocabulary, std::string_view text) {
+  return vocabulary == Vocabulary::o200k
+             ? count_pieces<&bpe::Splitter::o200k_piece>(embedded::o200k(), text)
+             : count_pieces<&bpe::Splitter::cl100k_piece>(embedded::cl100k(), text);
+}
+
+}  // namespace weir
