@@ -53,7 +53,7 @@ class TrieBuilder {
   }
 
  private:
-  static constexpr std::size_t kNodesMax = 1U << 20;
+  static constexpr std::size_t kNodesMax = TrieNode::kNoParent;
 
   // The sorted tokens that pass through a node.
   struct Span {
@@ -80,15 +80,13 @@ class TrieBuilder {
     const auto children = children_of(spans_[node], depth);
     std::size_t base = cursor_ - children.front().label;
     const auto is_taken = [&](const Child& child) {
-      return nodes_.at(base + child.label).label != TrieNode{}.label;
+      return nodes_.at(base + child.label).parent != TrieNode::kNoParent;
     };
-    // A label identifies its parent only while no two parents share a base.
-    while (used_bases_[base] || std::ranges::any_of(children, is_taken)) ++base;
-    used_bases_[base] = true;
+    while (std::ranges::any_of(children, is_taken)) ++base;
     highest_base_ = std::max(highest_base_, base);
     nodes_[node].base = base;
     for (const Child& child : children) {
-      nodes_[base + child.label].label = child.label;
+      nodes_[base + child.label].parent = node;
       spans_[base + child.label] = child.span;
     }
     // Nodes with one child fill the gaps that the others leave.
@@ -98,7 +96,6 @@ class TrieBuilder {
   std::vector<std::string_view> sorted_;
   std::vector<TrieNode> nodes_ = std::vector<TrieNode>(kNodesMax);
   std::vector<Span> spans_ = std::vector<Span>(kNodesMax);
-  std::vector<bool> used_bases_ = std::vector<bool>(kNodesMax);
   std::size_t cursor_ = 256;  // Keeps bases above 0, which marks a leaf.
   std::size_t highest_base_ = 0;
 };
@@ -106,12 +103,12 @@ class TrieBuilder {
 // The token that each prefix of `text` is, if any, by its length less one.
 std::vector<Token> prefixes_of(const std::vector<TrieNode>& trie, std::string_view text) {
   std::vector<Token> prefixes(text.size(), kNoToken);
-  TrieNode node = trie.front();
+  std::size_t node = 0;
   for (std::size_t index = 0; index < text.size(); ++index) {
-    const auto byte = static_cast<std::uint8_t>(text[index]);
-    node = trie[node.base + byte];
-    if (node.label != byte) break;
-    prefixes[index] = node.token;
+    const std::size_t child = trie[node].base + static_cast<std::uint8_t>(text[index]);
+    if (trie[child].parent != node) break;
+    node = child;
+    prefixes[index] = trie[node].token;
   }
   return prefixes;
 }

@@ -1,5 +1,9 @@
 #include "tokens/piece_counter.h"
 
+#include <algorithm>
+#include <span>
+#include <utility>
+
 namespace weir::bpe {
 namespace {
 
@@ -7,17 +11,71 @@ namespace {
 // further back. So the search never backs up by more tokens than the vocabulary has.
 constexpr std::ptrdiff_t kBacktrackMax = kNoToken;
 
+constexpr unsigned kLongTokenBytes = 12;
+constexpr std::ptrdiff_t kLongWalkBytes = 32;
+constexpr int kFitBits = 13;
+
 }  // namespace
 
-Token PieceCounter::longest_token(const char* at, const char* end) const {
+// Most pieces are one common token. The rest are set aside without a branch to mispredict.
+void PieceCounter::count_batch() {
+  std::array<const Waiting*, std::tuple_size_v<decltype(batch_)>> others{};
+  std::size_t other_count = 0;
+  for (const Waiting& piece : std::span{batch_}.first(waiting_)) {
+    others[other_count] = &piece;
+    other_count += static_cast<std::size_t>(std::min(piece.bucket[0].difference(piece.text),
+                                                     piece.bucket[1].difference(piece.text)) != 0);
+  }
+  tokens_ += static_cast<std::int64_t>(waiting_ - other_count);
+  for (const Waiting* piece : std::span{others}.first(other_count)) {
+    tokens_ += search(piece->begin, piece->end);
+  }
+  waiting_ = 0;
+}
+
+Token PieceCounter::longest_token(const char* begin, const char* end) {
+  // Within a run of one character, each position would repeat the same long walk.
+  if (!long_walk_.empty() && std::string_view{begin, end}.starts_with(long_walk_)) {
+    return long_walk_token_;
+  }
   Token longest = kNoToken;
-  for (TrieNode node = trie_[0]; at != end; ++at) {
-    const auto byte = static_cast<std::uint8_t>(*at);
-    node = trie_[node.base + byte];
-    if (node.label != byte) break;
-    if (node.token != kNoToken) longest = node.token;
+  std::size_t index = 0;
+  TrieNode node = trie_[index];
+  for (const char* at = begin; at != end; ++at) {
+    const std::size_t parent = std::exchange(index, node.base + static_cast<std::uint8_t>(*at));
+    node = trie_[index];
+    if (node.parent != parent) {
+      if (at - begin >= kLongWalkBytes) {
+        long_walk_ = {begin, at + 1};
+        long_walk_token_ = longest;
+      }
+      break;
+    }
+    const Token token = node.token;
+    longest = token == kNoToken ? longest : token;
   }
   return longest;
+}
+
+// The longest prefix of `candidate`, itself included, that can follow `previous`; or kNoToken.
+Token PieceCounter::fit(Token previous, Token candidate) const {
+  while (candidate != kNoToken && !tables_->stay_apart(previous, candidate)) {
+    candidate = tables_->tokens[candidate].shorter;
+  }
+  return candidate;
+}
+
+// A run of spaces or dashes has dozens of prefixes that are tokens, and asks about them repeatedly.
+Token PieceCounter::remembered_fit(Token previous, Token candidate) {
+  if (tables_->tokens[candidate].bytes < kLongTokenBytes) return fit(previous, candidate);
+  if (fits_.empty()) {
+    if (tables_->stay_apart(previous, candidate)) return candidate;
+    fits_.resize(1U << kFitBits);
+  }
+  const std::uint64_t pair = Tables::pair_of(previous, candidate);
+  Fit& known = fits_[pair * kHashFactor >> (64 - kFitBits)];
+  if (known.pair != pair) known = {pair, fit(previous, candidate)};
+  return known.token;
 }
 
 // The encoding of a text is the one sequence of tokens that spells it and in which all neighbours
@@ -26,25 +84,24 @@ Token PieceCounter::longest_token(const char* at, const char* end) const {
 std::int64_t PieceCounter::search(const char* at, const char* end) {
   std::int64_t forgotten = 0;
   path_.clear();
-  for (Token candidate = longest_token(at, end);;) {
-    if (path_.empty() || tables_->stay_apart(path_.back(), candidate)) {
-      at += tables_->tokens[candidate].bytes;
-      if (at == end) return forgotten + std::ssize(path_) + 1;
-      if (std::ssize(path_) == 2 * kBacktrackMax) {
-        path_.erase(path_.begin(), path_.begin() + kBacktrackMax);
-        forgotten += kBacktrackMax;
-      }
-      path_.push_back(candidate);
-      candidate = longest_token(at, end);
+  for (Token token = longest_token(at, end);;) {
+    if (token != kNoToken && !path_.empty()) token = remembered_fit(path_.back(), token);
+    if (token == kNoToken) {
+      // Nothing can follow the last token, so it was too long.
+      const TokenInfo last = tables_->tokens[path_.back()];
+      path_.pop_back();
+      at -= last.bytes;
+      token = last.shorter;
       continue;
     }
-    // A single byte has nothing shorter to try, so the token before it was wrong.
-    while (candidate < kByteTokens) {
-      candidate = path_.back();
-      path_.pop_back();
-      at -= tables_->tokens[candidate].bytes;
+    at += tables_->tokens[token].bytes;
+    if (at == end) return forgotten + std::ssize(path_) + 1;
+    if (std::ssize(path_) == 2 * kBacktrackMax) {
+      path_.erase(path_.begin(), path_.begin() + kBacktrackMax);
+      forgotten += kBacktrackMax;
     }
-    candidate = tables_->tokens[candidate].shorter;
+    path_.push_back(token);
+    token = longest_token(at, end);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -17,24 +18,55 @@ class PieceCounter {
         trie_{reinterpret_cast<const TrieNode*>(tables_ + 1)},
         text_end_{text_end} {}
 
-  std::int64_t count(const char* begin, const char* end) {
+  // Pieces are counted in batches, so that the table's cache misses overlap with splitting.
+  void add(const char* begin, const char* end) {
     const auto size = static_cast<std::size_t>(end - begin);
-    if (size <= ShortText::kBytesMax && text_end_ - begin >= 16) {
-      const ShortText text = ShortText::load(begin, size);
-      const auto& bucket = tables_->common[Tables::bucket_of(text)];
-      if (bucket[0].is(text) || bucket[1].is(text)) return 1;
+    if (size > ShortText::kBytesMax || text_end_ - begin < 16) {
+      tokens_ += search(begin, end);
+      return;
     }
-    return search(begin, end);
+    const ShortText text = ShortText::load(begin, size);
+    const auto* bucket = tables_->common[Tables::bucket_of(text)].data();
+    __builtin_prefetch(bucket);
+    batch_[waiting_++] = {text, bucket, begin, end};
+    if (waiting_ == batch_.size()) count_batch();
+  }
+
+  std::int64_t total() {
+    count_batch();
+    return tokens_;
   }
 
  private:
+  struct Waiting {
+    ShortText text;
+    const ShortText* bucket;
+    const char* begin;
+    const char* end;
+  };
+
+  // An answer of fit().
+  struct Fit {
+    std::uint64_t pair : 2 * kTokenBits;  // 0, a pair of single bytes, is never asked for.
+    std::uint64_t token : kTokenBits;
+  };
+
+  void count_batch();
   std::int64_t search(const char* at, const char* end);
-  [[nodiscard]] Token longest_token(const char* at, const char* end) const;
+  Token longest_token(const char* begin, const char* end);
+  [[nodiscard]] Token fit(Token previous, Token candidate) const;
+  Token remembered_fit(Token previous, Token candidate);
 
   const Tables* tables_;
   const TrieNode* trie_;
   const char* text_end_;
-  std::vector<Token> path_;  // The latest tokens of the piece so far.
+  std::int64_t tokens_ = 0;
+  std::array<Waiting, 64> batch_{};
+  std::size_t waiting_ = 0;
+  std::vector<Token> path_;  // The latest tokens of the piece in hand.
+  std::vector<Fit> fits_;
+  std::string_view long_walk_;  // Bytes that led off the trie, and the longest token on the way.
+  Token long_walk_token_ = kNoToken;
 };
 
 }  // namespace weir::bpe

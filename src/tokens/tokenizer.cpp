@@ -51,13 +51,12 @@ template <auto kNextPiece>
   const char* const end = text.data() + text.size();
   const bpe::Splitter splitter{embedded::char_classes(), end};
   bpe::PieceCounter counter{vocabulary, end};
-  std::int64_t tokens = 0;
   for (const char* at = text.data(); at != end;) {
     const char* const piece_end = (splitter.*kNextPiece)(at);
-    tokens += counter.count(at, piece_end);
+    counter.add(at, piece_end);
     at = piece_end;
   }
-  return tokens;
+  return counter.total();
 }
 
 }  // namespace

@@ -27,10 +27,13 @@ struct TokenInfo {
   std::uint64_t bytes : 8;
 };
 
-// A double-array trie: a node's child for byte b is at base + b, if that node's label is b.
+// A double-array trie: a node's child for byte b is at base + b, if that names it as its parent.
 struct TrieNode {
-  std::uint64_t base : 32 = 0;
-  std::uint64_t label : 14 = 256;
+  static constexpr int kIndexBits = 20;
+  static constexpr std::uint32_t kNoParent = (1U << kIndexBits) - 1;
+
+  std::uint64_t base : kIndexBits = 0;
+  std::uint64_t parent : kIndexBits = kNoParent;
   std::uint64_t token : kTokenBits = kNoToken;
 };
 
@@ -61,8 +64,9 @@ struct ShortText {
   }
 
   [[nodiscard]] std::uint64_t hash() const { return (low ^ high * kHashFactor) * kHashFactor; }
-  [[nodiscard]] bool is(ShortText other) const {
-    return ((low ^ other.low) | (high ^ other.high)) == 0;
+  // 0 if the two are equal.
+  [[nodiscard]] std::uint64_t difference(ShortText other) const {
+    return (low ^ other.low) | (high ^ other.high);
   }
 
  private:
