@@ -1,0 +1,1 @@
+weir_module(config weir_limits Boost::url yaml-cpp)

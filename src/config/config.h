@@ -23,12 +23,16 @@ struct DeploymentConfig {
   std::string model;       // The provider's name for it. A * stands for what model_name's matched.
   std::string base_model;  // What to look prices up by, if not `model`.
   std::string api_base;    // Without a final slash; the provider's default if none was given.
-  std::string api_key;
+  // Where chat calls go. If `model` holds a *, a {model} may be left, for the URL-encoded name.
+  std::string chat_url;
+  std::string_view cap_field;  // The output cap that this upstream obeys. Static text.
+  bool discover = false;       // Ask api_base + "/models" for names and max_model_len.
+  std::string api_key;         // Empty: send no auth header.
   std::string api_version;
   std::string organization;
   double weight = 1;
   std::int64_t order = 0;
-  std::vector<Limit> limits;  // rpm, tpm and max_parallel_requests.
+  std::vector<Limit> limits;                   // rpm, tpm and max_parallel_requests.
   Micros timeout = std::chrono::seconds{600};  // The longest silence.
   std::optional<Micros> stream_timeout;        // The same, for streams.
   PriceOverrides prices;
@@ -75,7 +79,7 @@ struct Config {
   std::map<Scope, std::string> default_plans;
 
   // LiteLLM's settings for accounts. The objects hold fields as /key/generate takes them.
-  std::string customer_header;  // user_header_name, in lower case.
+  std::string customer_header;                 // user_header_name, in lower case.
   std::vector<Limit> default_customer_limits;  // max_end_user_budget
   boost::json::object default_user_fields;     // max_internal_user_budget and its duration
   boost::json::object default_key_fields;      // default_key_generate_params

@@ -13,7 +13,7 @@ namespace weir {
 struct Plan {
   std::string name;
   std::vector<Limit> limits;
-  std::vector<std::string> models;  // Patterns. Empty: every model.
+  std::vector<std::string> models;   // Patterns. Empty: every model.
   std::optional<Priority> priority;  // The highest that its callers may ask for.
   std::optional<absl::TimeZone> zone;
   std::vector<int> warn_at;  // Percent, ascending. Empty: the gateway's.
@@ -25,6 +25,10 @@ struct Plan {
 // path with its final dot, if any. Whether after_expiry exists is for the caller to check.
 Plan read_plan(std::string name, const boost::json::object& fields, std::string_view prefix,
                std::vector<Error>& problems);
+// The fields that read_plan reads, so without the name.
 boost::json::object plan_json(const Plan& plan);
+
+// A list of percentages, sorted.
+Result<std::vector<int>> read_warn_at(const boost::json::value& value, std::string_view field);
 
 }  // namespace weir

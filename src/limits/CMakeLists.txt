@@ -1,0 +1,1 @@
+weir_module(limits weir_core)

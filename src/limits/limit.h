@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ enum class Algorithm : std::uint8_t { token_bucket, leaky_bucket, sliding_window
 enum class Mode : std::uint8_t { hard, soft, shadow };
 enum class Scope : std::uint8_t { gateway, team, user, key, customer, deployment };
 
+// In the order of the enumerators.
+inline constexpr std::array<std::string_view, 6> kUnitNames{
+    "requests", "tokens", "input_tokens", "output_tokens", "usd", "concurrent"};
+inline constexpr std::array<std::string_view, 4> kAlgorithmNames{"token_bucket", "leaky_bucket",
+                                                                 "sliding_window", "fixed_window"};
+inline constexpr std::array<std::string_view, 3> kModeNames{"hard", "soft", "shadow"};
+
 std::string_view name_of(Unit unit);
 std::string_view name_of(Algorithm algorithm);
 std::string_view name_of(Mode mode);
@@ -25,9 +33,9 @@ bool matches_pattern(std::string_view pattern, std::string_view name);
 
 struct Limit {
   Unit unit = Unit::requests;
-  Period per;                      // `total` for `concurrent`.
-  std::int64_t limit = 0;          // Nanodollars for `usd`.
-  std::int64_t burst = 0;          // A bucket's size; equal to `limit` unless set.
+  Period per;              // `total` for `concurrent`.
+  std::int64_t limit = 0;  // Nanodollars for `usd`.
+  std::int64_t burst = 0;  // A bucket's size; equal to `limit` unless set.
   Algorithm algorithm = Algorithm::token_bucket;
   Mode mode = Mode::hard;
   std::vector<std::string> models;  // Sorted patterns. Empty: every model.
@@ -37,6 +45,7 @@ struct Limit {
 
   // A quota guards an allowance; anything else is a rate, which guards capacity.
   [[nodiscard]] bool is_quota() const;
+  [[nodiscard]] bool is_window() const;  // Fixed or sliding.
   [[nodiscard]] bool covers(std::string_view model) const;
   // Whether both say how much of the same thing may be used, so that one replaces the other.
   [[nodiscard]] bool same_subject(const Limit& other) const;

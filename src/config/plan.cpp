@@ -1,0 +1,85 @@
+#include "config/plan.h"
+
+#include <algorithm>
+#include <boost/json/value.hpp>
+#include <set>
+
+#include "limits/limit_json.h"
+
+namespace weir {
+namespace {
+
+namespace json = boost::json;
+
+std::string_view text_of(const json::value& value) {
+  return value.is_string() ? std::string_view{value.get_string()} : "";
+}
+
+Result<Priority> read_priority(const json::value& value, std::string_view field) {
+  if (const auto priority = parse_priority(text_of(value))) return *priority;
+  return invalid(field, "must be low, normal or critical");
+}
+
+Result<absl::TimeZone> read_zone(const json::value& value, std::string_view field) {
+  auto zone = parse_zone(text_of(value));
+  if (!zone) return invalid(field, zone.error().message);
+  return zone;
+}
+
+Result<std::string> read_plan_name(const json::value& value, std::string_view field) {
+  if (!value.is_string()) return invalid(field, "must be a plan's name");
+  return std::string{text_of(value)};
+}
+
+}  // namespace
+
+Result<std::vector<int>> read_warn_at(const json::value& value, std::string_view field) {
+  const Error wrong = invalid(field, "must be a list of whole percentages from 1 to 100");
+  if (!value.is_array()) return wrong;
+  std::set<int> thresholds;
+  for (const json::value& item : value.get_array()) {
+    const auto percent = read_amount(item, Unit::requests, field);
+    if (!percent || *percent < 1 || *percent > 100) return wrong;
+    thresholds.insert(static_cast<int>(*percent));
+  }
+  return std::vector<int>{thresholds.begin(), thresholds.end()};
+}
+
+Plan read_plan(std::string name, const json::object& fields, std::string_view prefix,
+               std::vector<Error>& problems) {
+  Plan plan{.name = std::move(name), .limits = read_limit_fields(fields, prefix, problems)};
+  std::vector<std::string_view> known{kLimitFields.begin(), kLimitFields.end()};
+  const auto read = [&](std::string_view field, auto reader, auto& target) {
+    known.push_back(field);
+    const json::value* value = fields.if_contains(field);
+    if (value == nullptr || value->is_null()) return;
+    auto result = reader(*value, std::string{prefix}.append(field));
+    if (result) {
+      target = std::move(*result);
+    } else {
+      problems.push_back(result.error());
+    }
+  };
+  read("models", read_models, plan.models);
+  read("priority", read_priority, plan.priority);
+  read("timezone", read_zone, plan.zone);
+  read("warn_at", read_warn_at, plan.warn_at);
+  read("after_expiry", read_plan_name, plan.after_expiry);
+  refuse_unknown_fields(fields, prefix, known, problems);
+  return plan;
+}
+
+json::object plan_json(const Plan& plan) {
+  json::array limits;
+  for (const Limit& limit : plan.limits) limits.emplace_back(limit_json(limit));
+  json::object object;
+  object["limits"] = std::move(limits);
+  object["models"] = json::array(plan.models.begin(), plan.models.end());
+  object["priority"] = plan.priority ? json::value(name_of(*plan.priority)) : nullptr;
+  object["timezone"] = plan.zone ? json::value(plan.zone->name()) : nullptr;
+  object["warn_at"] = json::array(plan.warn_at.begin(), plan.warn_at.end());
+  object["after_expiry"] = plan.after_expiry.empty() ? nullptr : json::value(plan.after_expiry);
+  return object;
+}
+
+}  // namespace weir
