@@ -1,0 +1,1 @@
+weir_module(counters weir_limits absl::flat_hash_map)

@@ -105,19 +105,18 @@ Task<Result<std::vector<Rollup>>> Ledger::usage(OwnerId owner, Time from, Time t
   }
 }
 
+Task<Result<>> Ledger::roll_up() {
+  return store_.append([this](Transaction& /*transaction*/) { roll_up_wanted_ = true; });
+}
+
 Task<Result<>> Ledger::delete_entries_before(Time time) {
-  const auto delete_some = [&](Transaction& transaction) -> Result<std::int64_t> {
+  return store_.write_in_steps([this, time](Transaction& transaction) {
     return transaction.db.execute(
-        "DELETE FROM entries WHERE sequence IN (SELECT sequence FROM "
-        "(SELECT sequence, admitted_at FROM entries ORDER BY sequence LIMIT ?) "
-        "WHERE admitted_at < ? AND sequence <= ?)",
-        kDeletesPerCommit, time, watermark_.done_through);
-  };
-  while (true) {
-    const Result<std::int64_t> deleted = co_await store_.write(delete_some);
-    if (!deleted) co_return deleted.error();
-    if (*deleted == 0) co_return Result<>{};
-  }
+               "DELETE FROM entries WHERE sequence IN (SELECT sequence FROM "
+               "(SELECT sequence, admitted_at FROM entries ORDER BY sequence LIMIT ?) "
+               "WHERE admitted_at < ? AND sequence <= ?)",
+               kDeletesPerCommit, time, watermark_.done_through) > 0;
+  });
 }
 
 }  // namespace weir

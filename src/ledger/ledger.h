@@ -23,6 +23,9 @@ class Ledger final : private BatchObserver {
   // model may come more than once, and the order is not defined.
   Task<Result<std::vector<Rollup>>> usage(OwnerId owner, Time from, Time to);
 
+  // Starts writing the sums gathered so far, however few. Closing the store waits for the rest.
+  Task<Result<>> roll_up();
+
   // Deletes the oldest entries, those admitted before `time`. Sums, and so balances, stay.
   Task<Result<>> delete_entries_before(Time time);
 
@@ -31,8 +34,7 @@ class Ledger final : private BatchObserver {
   // The rest is for jobs on the store's writer thread that are never undone.
   void append(Transaction& transaction, Entry& entry);
   std::vector<Rollup> usage(Database& db, OwnerId owner, Time from, Time to) const;
-  // Has this batch start writing the sums, however few entries they hold.
-  void roll_up_soon() { roll_up_wanted_ = true; }
+  [[nodiscard]] std::int64_t last_sequence() const { return last_sequence_; }
   // The last entry whose sums are written, or being written.
   [[nodiscard]] std::int64_t rolled_up_through() const { return watermark_.writing_through; }
 

@@ -1,0 +1,1 @@
+weir_module(quota weir_accounts weir_counters weir_ledger weir_tokens)

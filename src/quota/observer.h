@@ -15,6 +15,8 @@ struct QuotaNews {
   Window window;
   std::int64_t allowance = 0;  // The limit plus what is granted.
   std::int64_t used = 0;
+  std::int64_t percent = 0;
+  Time resets_at;
   Time now;
 };
 

@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFileName = "weir.db";
 constexpr int kReaderThreads = 3;
+constexpr Micros kStepPause = std::chrono::milliseconds{2};
 constexpr std::int64_t kFormatVersion = 1;
 constexpr std::string_view kSchema =
 #include "schema.inc"
@@ -130,6 +131,16 @@ Task<Result<>> Store::append(absl::AnyInvocable<void(Transaction&)> job) {
   BatchWriter::Submission submission{*writer_};
   submission.append = std::move(job);
   co_return co_await submission;
+}
+
+Task<Result<>> Store::write_in_steps(absl::AnyInvocable<bool(Transaction&)> step) {
+  bool more = true;
+  const auto take_step = [&](Transaction& transaction) { more = step(transaction); };
+  while (true) {
+    const Result<> stored = co_await append(take_step);
+    if (!stored || !more) co_return stored;
+    co_await sleep_for(kStepPause);
+  }
 }
 
 Task<Result<>> Store::write_or_undo(Step<Transaction> step) {

@@ -68,6 +68,10 @@ class Store {
   // As write, for the hot path: the job cannot fail by itself, so it needs no savepoint.
   Task<Result<>> append(absl::AnyInvocable<void(Transaction&)> job);
 
+  // Runs `step` in one commit after another while it gives true, so that a long job never holds
+  // charges up.
+  Task<Result<>> write_in_steps(absl::AnyInvocable<bool(Transaction&)> step);
+
   // False from a failed commit until one succeeds; the store keeps trying.
   [[nodiscard]] bool healthy() const;
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <mutex>
+
+#include "counters/counters.h"
+
+namespace weir {
+
+// The counters of a single node.
+class MemoryCounters final : public Counters {
+ public:
+  Task<bool> hold(std::span<Claim> claims, Time now) override;
+  Task<> read(std::span<Claim> claims, Time now) override;
+  void release(std::span<Claim> claims, Time now) override;
+  void settle(std::span<Claim> claims, Time ended, Time now) override;
+  void peek(std::span<Claim> claims, Time now) override;
+  void set_level(Claim& claim, const CellState& rebuilt, Time now) override;
+  void forget_quotas() override;
+  std::string checkpoint(Time now) override;
+  void restore(std::string_view checkpoint) override;
+
+  // hold(), for a caller with no event loop.
+  bool hold_now(std::span<Claim> claims, Time now);
+
+ private:
+  // Many small maps, so that growing or sweeping one holds the lock only briefly.
+  static constexpr std::size_t kShards = 256;
+  using Shard = absl::flat_hash_map<CellId, CellState>;
+  using Shards = std::array<Shard, kShards>;
+
+  static Shard& shard_of(Shards& shards, CellId id);
+  CellState& state_of(const Cell& cell, Time now);
+
+  std::mutex mutex_;
+  Shards rates_;
+  Shards quotas_;
+  std::size_t next_quota_sweep_ = 0;
+};
+
+}  // namespace weir

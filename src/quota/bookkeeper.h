@@ -1,0 +1,54 @@
+#pragma once
+
+#include "accounts/accounts.h"
+#include "counters/counters.h"
+#include "ledger/ledger.h"
+#include "quota/hold.h"
+#include "quota/observer.h"
+#include "quota/wait_lines.h"
+
+namespace weir {
+
+// Keeps the counters equal to the ledger. Charging both and rebuilding a counter from the ledger
+// all happen on the store's writer thread, so no charge is missed or counted twice.
+class Bookkeeper final : private BatchObserver {
+ public:
+  // Restores the rates' levels. Throws StorageError.
+  Bookkeeper(Ledger& ledger, Counters& counters, const Accounts& accounts, const Clock& clock,
+             QuotaObserver& observer);
+
+  // These are for jobs on the writer's thread that are never undone.
+
+  // Ends the hold and records the entry, in the windows of entry.id.time. The hold need not have
+  // been admitted.
+  void charge(Transaction& transaction, Hold& hold, Entry& entry);
+  // Reads every unknown level of an open window from the ledger.
+  void learn_levels(Database& db, std::span<Claim> claims, const Parties& parties);
+  void report_exhausted(Transaction& transaction, const Hold& hold, const Claim& claim);
+  [[nodiscard]] std::int64_t next_sequence() const { return ledger_.last_sequence() + 1; }
+
+  // From any thread.
+  void release(std::span<Claim> claims);
+  // Undoes an admission, the request that it spent included.
+  void withdraw(Hold& hold);
+  // Brings the hold's parties up to date. True if they changed, which outdates its claims.
+  bool renew_parties(Hold& hold, Time now) const;
+  WaitLines& lines() { return lines_; }
+
+ private:
+  bool before_commit(Transaction& transaction) override;
+  void recover(Database& db) override;
+  void restore_rates(Database& db);
+  void split_charge(Database& db, Hold& hold, Entry& entry, Time now);
+  void report_progress(Transaction& transaction, const Hold& hold, Time now);
+
+  Ledger& ledger_;
+  Counters& counters_;
+  const Accounts& accounts_;
+  const Clock& clock_;
+  QuotaObserver& observer_;
+  WaitLines lines_;
+  std::int64_t checkpoint_sequence_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,188 @@
+#include "quota/quota.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "quota/claims.h"
+#include "quota/grant_split.h"
+#include "quota/verdict.h"
+
+namespace weir {
+namespace {
+
+// A new window, an edit or a grant makes room without any hold ending.
+constexpr Micros kLineRecheck = std::chrono::milliseconds{500};
+
+bool is_output_rate(const Claim& claim) { return !claim.cell.from_ledger && counts_output(claim); }
+
+}  // namespace
+
+std::string shadow_cause(Scope scope, const Limit& limit) {
+  return fmt::format("shadow: {} {}", name_of(scope), limit.text());
+}
+
+bool needs_price(const Parties& parties, std::string_view model) {
+  return std::ranges::any_of(parties.all, [&](const Party& party) {
+    return std::ranges::any_of(party.terms->limits, [&](const Limit& limit) {
+      return limit.unit == Unit::usd && limit.mode != Mode::shadow && limit.covers(model);
+    });
+  });
+}
+
+Quota::Quota(Ledger& ledger, Counters& counters, const Accounts& accounts, const Clock& clock,
+             QuotaObserver& observer)
+    : store_{ledger.store()},
+      counters_{counters},
+      accounts_{accounts},
+      clock_{clock},
+      bookkeeper_{ledger, counters, accounts, clock, observer},
+      refusals_{store_} {}
+
+Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
+  if (!store_.healthy()) {
+    co_return Error{Cause::storage_unavailable,
+                    "The gateway cannot record charges just now, so it admits no calls.", "",
+                    std::chrono::seconds{1}};
+  }
+  Demand& demand = applicant.demand;
+  demand.usual_output = recent_outputs_.usual(hold.parties.owners.key);
+  std::optional<WaitLines::Place> place;
+  std::unique_ptr<Timer> patience;
+  bool out_of_patience = false;
+
+  while (!applicant.has_left()) {
+    const Time now = clock_.now();
+    bookkeeper_.renew_parties(hold, now);
+    const bool held = co_await try_hold(hold, applicant, now);
+    if (held) {
+      note_admission(hold, demand, now);
+      co_return Result<>{};
+    }
+    if (!all_known(hold.claims)) {
+      const Result<> learnt = co_await learn_levels(hold.claims, hold.parties);
+      if (!learnt) co_return learnt;
+      continue;
+    }
+    if (!std::ranges::all_of(hold.claims, &Claim::has_headroom)) {
+      co_await applicant.count_input();
+      continue;
+    }
+    const Verdict verdict = judge(hold.claims, hold.parties, demand, now);
+    if (verdict.refusal.cause == Cause::quota_spent) {
+      co_await report_exhausted(hold, *verdict.claim, now);
+    }
+    if (!verdict.may_wait || out_of_patience) co_return verdict.refusal;
+    if (!patience) {
+      patience = Loop::current().after(applicant.hold_wait, [&] {
+        out_of_patience = true;
+        applicant.wakeup.wake();
+      });
+    }
+    if (place && place->cell() == verdict.claim->cell.id) {
+      co_await applicant.wakeup.wait_for(kLineRecheck);
+    } else {
+      // Then tries again at once: the holds may have ended before it joined.
+      place.emplace(bookkeeper_.lines(), verdict.claim->cell.id, applicant.wakeup);
+    }
+  }
+  co_return Error{Cause::caller_left, "The caller left while it waited."};
+}
+
+Task<bool> Quota::try_hold(Hold& hold, const Applicant& applicant, Time now) {
+  Claims& claims = hold.claims;
+  claims = claims_for(hold.parties, hold.model, now);
+  hold.lowered_cap.reset();
+  if (has_grants(claims)) {
+    co_await counters_.read(claims, now);
+    if (!all_known(claims)) co_return false;
+    extend_by_grants(claims, now);
+  }
+  bound_pacing(claims, applicant.pacing_wait);
+  size_claims(claims, applicant.demand, std::nullopt);
+  do {
+    const bool held = co_await counters_.hold(claims, now);
+    if (held) co_return true;
+  } while (all_known(claims) && resize_to_afford(claims, applicant.demand, hold.lowered_cap));
+  co_return false;
+}
+
+Task<Result<>> Quota::learn_levels(Claims& claims, const Parties& parties) {
+  return store_.append([this, &claims, &parties](Transaction& transaction) {
+    bookkeeper_.learn_levels(transaction.db, claims, parties);
+  });
+}
+
+void Quota::note_admission(Hold& hold, const Demand& demand, Time now) {
+  hold.admitted = true;
+  hold.id = RequestId::make(now);
+  for (const Claim& claim : hold.claims) {
+    if (!would_refuse(claim, demand)) continue;
+    if (claim.limit->mode == Mode::soft) {
+      hold.past_soft_limit = true;
+    } else {
+      refusals_.count(hold.parties.owners.key, now, hold.model,
+                      shadow_cause(hold.parties.all[claim.party].scope, *claim.limit));
+    }
+  }
+}
+
+Task<> Quota::report_exhausted(const Hold& hold, const Claim& claim, Time now) {
+  {
+    const std::scoped_lock lock{reported_mutex_};
+    const Time minute = std::chrono::floor<std::chrono::minutes>(now);
+    if (std::exchange(reported_minute_, minute) != minute) reported_.clear();
+    if (!reported_.emplace(claim.cell.id, claim.cell.edition).second) co_return;
+  }
+  const auto report = [&](Transaction& transaction) {
+    bookkeeper_.report_exhausted(transaction, hold, claim);
+  };
+  co_await store_.append(report);
+}
+
+Task<> Quota::pace(const Hold& hold, Applicant& applicant) {
+  const Micros delay = pacing_delay(hold.claims, hold.id.time);
+  if (delay <= Micros{0}) co_return;
+  // A wake-up left over from the line must not cut the wait short.
+  bool is_its_turn = false;
+  const auto turn = Loop::current().after(delay, [&] {
+    is_its_turn = true;
+    applicant.wakeup.wake();
+  });
+  while (!is_its_turn && !applicant.has_left()) co_await applicant.wakeup.wait_for(delay);
+}
+
+Task<Result<>> Quota::settle(Hold& hold, Entry& entry, const Demand& demand,
+                             absl::AnyInvocable<void(Transaction&)> also) {
+  note_output(hold, entry, demand);
+  const auto charge = [&](Transaction& transaction) {
+    bookkeeper_.charge(transaction, hold, entry);
+    if (also) also(transaction);
+  };
+  co_return co_await store_.append(std::ref(charge));
+}
+
+void Quota::note_output(const Hold& hold, const Entry& entry, const Demand& demand) {
+  if (entry.outcome != Outcome::success) return;
+  std::int64_t held_anyway = kAmountMax;
+  for (const Claim& claim : hold.claims) {
+    if (is_output_rate(claim)) held_anyway = std::min(held_anyway, output_floor(claim, demand));
+  }
+  if (held_anyway == kAmountMax) return;
+  recent_outputs_.note(entry.owners.key, entry.usage.output / demand.choices, held_anyway);
+}
+
+Task<Result<>> Quota::read(Hold& hold, bool all_models) {
+  while (true) {
+    const Time now = clock_.now();
+    bookkeeper_.renew_parties(hold, now);
+    const auto model = all_models ? std::nullopt : std::optional<std::string_view>{hold.model};
+    hold.claims = claims_for(hold.parties, model, now);
+    co_await counters_.read(hold.claims, now);
+    if (all_known(hold.claims)) co_return Result<>{};
+    const Result<> learnt = co_await learn_levels(hold.claims, hold.parties);
+    if (!learnt) co_return learnt;
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <mutex>
+
+#include "ledger/refusals.h"
+#include "quota/bookkeeper.h"
+#include "quota/demand.h"
+#include "quota/recent_outputs.h"
+
+namespace weir {
+
+// The call that asks to be admitted.
+class Applicant {
+ public:
+  virtual ~Applicant() = default;
+
+  // Sets demand.input, and may tighten what follows from it.
+  virtual Task<> count_input() = 0;
+  [[nodiscard]] virtual bool has_left() const = 0;
+
+  Demand demand;
+  Micros hold_wait{0};
+  Micros pacing_wait{0};
+  Wakeup wakeup;  // Wake it when the caller leaves.
+};
+
+// The one door to counters and ledger, for the proxy and the metering API alike.
+class Quota {
+ public:
+  // Throws StorageError.
+  Quota(Ledger& ledger, Counters& counters, const Accounts& accounts, const Clock& clock,
+        QuotaObserver& observer);
+
+  // Holds what the call may use on every limit, or on none. It may first wait in line.
+  Task<Result<>> admit(Hold& hold, Applicant& applicant);
+  // Waits for the admitted call's turn in its leaky buckets.
+  Task<> pace(const Hold& hold, Applicant& applicant);
+
+  // Ends the hold and resumes once the entry is durable, and with it whatever `also` writes.
+  Task<Result<>> settle(Hold& hold, Entry& entry, const Demand& demand,
+                        absl::AnyInvocable<void(Transaction&)> also = nullptr);
+
+  // Gives a hold that was never admitted the readings of the limits on its model, or on any.
+  Task<Result<>> read(Hold& hold, bool all_models);
+  // Learns from a call about to be charged how much to hold for its key's next ones.
+  void note_output(const Hold& hold, const Entry& entry, const Demand& demand);
+
+  Bookkeeper& bookkeeper() { return bookkeeper_; }
+  Refusals& refusals() { return refusals_; }
+
+ private:
+  Task<Result<>> learn_levels(Claims& claims, const Parties& parties);
+  Task<bool> try_hold(Hold& hold, const Applicant& applicant, Time now);
+  void note_admission(Hold& hold, const Demand& demand, Time now);
+  Task<> report_exhausted(const Hold& hold, const Claim& claim, Time now);
+
+  Store& store_;
+  Counters& counters_;
+  const Accounts& accounts_;
+  const Clock& clock_;
+  Bookkeeper bookkeeper_;
+  Refusals refusals_;
+  RecentOutputs recent_outputs_;
+
+  std::mutex reported_mutex_;
+  absl::flat_hash_set<std::pair<CellId, std::uint64_t>> reported_;  // With their editions.
+  Time reported_minute_;
+};
+
+// The cause under which a shadow limit's would-be refusals are counted.
+std::string shadow_cause(Scope scope, const Limit& limit);
+
+// Whether a limit in dollars applies, so that a call with no known price would be free.
+bool needs_price(const Parties& parties, std::string_view model);
+
+}  // namespace weir
