@@ -1,0 +1,1 @@
+weir_module(insight weir_quota weir_http)

@@ -1,0 +1,1 @@
+weir_module(overload weir_config)

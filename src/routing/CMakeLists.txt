@@ -1,0 +1,1 @@
+weir_module(routing weir_accounts weir_config weir_protocols)

@@ -1,0 +1,104 @@
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <map>
+
+#include "accounts/accounts.h"
+#include "api/usage_routes.h"
+#include "ledger/ledger.h"
+
+namespace weir::api {
+namespace {
+
+constexpr Micros kSpanMax = std::chrono::days{400};
+constexpr Period kHour{Period::Kind::seconds, 3600};
+constexpr Period kDay{Period::Kind::days, 1};
+
+using History = std::map<std::pair<Time, std::string>, Totals>;
+
+// A date with no time is a day in the caller's zone, and `to` takes the whole of it.
+std::optional<Time> read_bound(Fields& query, std::string_view name, const Calendar& calendar) {
+  const std::optional<Time> time = query.time(name);
+  if (!time || query.text(name).size() > std::string_view{"2000-01-01"}.size()) return time;
+  return calendar.start_of(Calendar{}.day_of(*time) + (name == "to" ? 1 : 0));
+}
+
+// A leading quote stops a spreadsheet from running a model's name as a formula.
+std::string csv_text(const std::string& text) {
+  const bool looks_like_formula = text.find_first_of("=+-@\t\r") == 0;
+  if (!looks_like_formula && text.find_first_of("\",;\r\n\t") == std::string::npos) return text;
+  return (looks_like_formula ? "\"'" : "\"") + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
+
+Reply csv_reply(const History& history) {
+  std::string text =
+      "start,model,requests,input_tokens,cached_tokens,output_tokens,reasoning_tokens,tokens,"
+      "usd\r\n";
+  for (const auto& [row, totals] : history) {
+    text +=
+        fmt::format("{},{},{},{},{},{},{},{},{}\r\n", format_time(row.first), csv_text(row.second),
+                    totals.requests, totals.input, totals.cached, totals.output, totals.reasoning,
+                    totals.input + totals.output, format_dollars(totals.cost));
+  }
+  Reply reply = text_reply("text/csv; charset=utf-8", std::move(text));
+  reply.headers.add("content-disposition", R"(attachment; filename="usage.csv")");
+  return reply;
+}
+
+json::array json_rows(const History& history) {
+  json::array rows;
+  for (const auto& [row, totals] : history) {
+    rows.push_back(json::object{{"start", format_time(row.first)},
+                                {"model", row.second},
+                                {"requests", totals.requests},
+                                {"input_tokens", totals.input},
+                                {"cached_tokens", totals.cached},
+                                {"output_tokens", totals.output},
+                                {"reasoning_tokens", totals.reasoning},
+                                {"tokens", totals.input + totals.output},
+                                {"usd", to_dollars(totals.cost)}});
+  }
+  return rows;
+}
+
+// That of the narrowest owner with a plan, since its days are the ones that the caller lives by.
+const Calendar& calendar_of(const Parties& parties) {
+  const Party* chosen = &parties.all.back();
+  for (const Party& party : parties.all) {
+    if (!party.terms->plan.empty()) chosen = &party;
+  }
+  return chosen->terms->calendar;
+}
+
+}  // namespace
+
+Task<Result<Reply>> usage_history(Call& call) {
+  const Calendar& calendar = calendar_of(call.caller.parties);
+  Fields query = call.query();
+  const bool hourly = query.choice("granularity", {"hour", "day"}) == "hour";
+  const bool as_csv = query.choice("format", {"json", "csv"}) == "csv";
+  const std::string_view model = query.text("model");
+  const Period step = hourly ? kHour : kDay;
+  const Time to = read_bound(query, "to", calendar).value_or(calendar.window(step, call.now).end);
+  const Time from = read_bound(query, "from", calendar)
+                        .value_or(std::max(kEpoch, to - std::chrono::days{hourly ? 2 : 31}));
+  if (from > to) query.fail("from", "must not be after to");
+  if (to - from > kSpanMax) query.fail("from", "must be within 400 days of to");
+  if (const Result<> checked = query.check(); !checked) co_return checked.error();
+
+  const OwnerId key = call.caller.parties.owners.key;
+  const auto rollups = co_await call.services.ledger.usage(key == kNobody ? kGateway : key,
+                                                           calendar.window(step, from).start, to);
+  if (!rollups) co_return rollups.error();
+  History history;
+  for (const Rollup& rollup : *rollups) {
+    if (!model.empty() && rollup.model != model) continue;
+    history[{calendar.window(step, rollup.bucket).start, rollup.model}] += rollup.totals;
+  }
+  if (as_csv) co_return csv_reply(history);
+  co_return json_reply(json::object{{"granularity", hourly ? "hour" : "day"},
+                                    {"timezone", calendar.zone.name()},
+                                    {"data", json_rows(history)}});
+}
+
+}  // namespace weir::api

@@ -1,0 +1,116 @@
+#include "api/usage_routes.h"
+
+#include <array>
+
+#include "core/text.h"
+#include "gateway/call_headers.h"
+#include "gateway/limit_headers.h"
+#include "limits/limit_json.h"
+#include "quota/quota.h"
+#include "quota/standing.h"
+#include "routing/models.h"
+
+namespace weir::api {
+namespace {
+
+json::object standing_json(const Standing& standing) {
+  constexpr std::array<std::string_view, 3> kStates{"ok", "warning", "exhausted"};
+  const Limit& limit = *standing.limit;
+  json::object row{{"scope", name_of(standing.party->scope)}};
+  for (const auto& [name, value] : limit_json(limit)) row[name] = value;
+  row.emplace("per", nullptr);
+  row.emplace("mode", name_of(limit.mode));
+  row["granted"] = amount_json(standing.granted, limit.unit);
+  row["used"] = amount_json(standing.used, limit.unit);
+  row["held"] = amount_json(standing.held, limit.unit);
+  row["remaining"] = amount_json(standing.remaining(), limit.unit);
+  row["resets_at"] =
+      standing.resets_at == kNever ? json::value() : json::value(standing.reset_text());
+  row["state"] = kStates.at(static_cast<std::size_t>(standing.state()));
+  return row;
+}
+
+// A caller who names a customer sees that customer's limits too, as its calls would meet them.
+Task<Result<>> add_named_customer(Call& call) {
+  Fields query = call.query();
+  const std::string_view named = query.text("customer");
+  if (const Result<> problem = query.problem(); !problem) co_return problem;
+  const auto asked =
+      read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
+  if (!asked) co_return asked.error();
+  const std::string_view customer = named.empty() ? asked->customer : named;
+  if (customer.empty()) co_return Result<>{};
+  co_return co_await call.services.accounts.add_customer(call.caller, customer, call.now);
+}
+
+Task<Result<Reply>> show_usage(Call& call, Quota& quota) {
+  if (const Result<> added = co_await add_named_customer(call); !added) co_return added.error();
+  Hold hold{quota.bookkeeper(), call.caller.parties, ""};
+  if (const Result<> read = co_await quota.read(hold, true); !read) co_return read.error();
+
+  json::array rows;
+  const Standings standings = standings_of(hold.claims, hold.parties, call.now);
+  for (const Standing& standing : standings) {
+    json::object row = standing_json(standing);
+    const Limit& limit = *standing.limit;
+    if (limit.mode == Mode::shadow) {
+      const Window window = standing.party->terms->calendar.window(limit.per, call.now);
+      const Result<std::int64_t> count = co_await quota.refusals().total(
+          hold.parties.owners.key, window.start, shadow_cause(standing.party->scope, limit));
+      if (!count) co_return count.error();
+      row["would_refuse"] = *count;
+    }
+    rows.push_back(std::move(row));
+  }
+  Reply reply = json_reply(json::object{{"plan", text_or_null(call.caller.plan)},
+                                        {"expires_at", time_or_null(call.caller.expires_at)},
+                                        {"limits", std::move(rows)}});
+  add_limit_headers(reply.headers, hold, call.now);
+  co_return reply;
+}
+
+json::object model_json(std::string_view name) {
+  constexpr std::int64_t kCreated = 1677610602;  // Clients require one; this is LiteLLM's.
+  return {{"id", name},
+          {"object", "model"},
+          {"created", kCreated},
+          {"owned_by", name == "demo" ? "weir-demo" : "weir"}};
+}
+
+Task<Result<Reply>> show_models(Call& call, const Models& models) {
+  const auto catalogue = co_await models.full_catalogue();
+  if (!call.segment.empty()) {
+    if (catalogue->lists(call.segment) && call.caller.may_use(call.segment)) {
+      co_return json_reply(model_json(call.segment));
+    }
+    co_return model_not_found(valid_utf8(call.segment));
+  }
+  json::array data;
+  for (const std::string_view name : catalogue->names()) {
+    if (call.caller.may_use(name)) data.push_back(model_json(name));
+  }
+  co_return json_reply(json::object{{"object", "list"}, {"data", std::move(data)}});
+}
+
+Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler) {
+  Result<Reply> reply = co_await handler;
+  Hold hold{quota.bookkeeper(), call.caller.parties, ""};
+  const Result<> read = co_await quota.read(hold, true);
+  if (reply && read) add_limit_headers(reply->headers, hold, call.now);
+  co_return reply;
+}
+
+}  // namespace
+
+void add_usage_routes(Router& router, Quota& quota, const Models& models) {
+  router.add("GET", "/v1/usage", Role::caller, [&](Call& call) { return show_usage(call, quota); });
+  router.add("GET", "/v1/usage/history", Role::caller,
+             [&](Call& call) { return with_limit_headers(call, quota, usage_history(call)); });
+  for (const char* path : {"/v1/models", "/models", "/v1/models/{id}", "/models/{id}"}) {
+    router.add("GET", path, Role::caller, [&](Call& call) {
+      return with_limit_headers(call, quota, show_models(call, models));
+    });
+  }
+}
+
+}  // namespace weir::api

@@ -1,0 +1,103 @@
+#include "cli/node.h"
+
+#include "api/alert_routes.h"
+#include "api/meter_routes.h"
+#include "api/usage_routes.h"
+#include "protocols/errors.h"
+
+namespace weir {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kSecondsPerRollup = 60;
+
+}  // namespace
+
+Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key)
+    : store_{store},
+      models_{Catalogue::build(config, {}).value()},
+      accounts_{Accounts::load(store, clock_, config, master_key).value()},
+      ledger_{store},
+      alerts_{ledger_, *accounts_, [this] { return this->config(); }},
+      quota_{ledger_, counters_, *accounts_, clock_, alerts_},
+      meter_{quota_, store, clock_},
+      replays_{store, clock_},
+      webhooks_{store, clock_},
+      background_{http::usable_cores()},
+      gateway_{clock_, *accounts_, quota_, models_, replays_, background_},
+      api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); }}} {
+  api::add_usage_routes(api_.router(), quota_, models_);
+  api::add_meter_routes(api_.router(), meter_, models_);
+  api::add_alert_routes(api_.router(), quota_.refusals());
+}
+
+Node::~Node() { store_.close(); }
+
+std::shared_ptr<const Config> Node::config() const { return models_.catalogue()->config(); }
+
+Task<> Node::handle(http::Exchange& exchange) {
+  const std::string_view path = exchange.path();
+  if (path != "/v1/chat/completions" && path != "/chat/completions") return api_.handle(exchange);
+  if (exchange.method() == "POST") return serve_chat(gateway_, exchange);
+  return reject(exchange, {Cause::method_not_allowed, "This route takes POST."});
+}
+
+Task<> Node::reject(http::Exchange& exchange, Error error) {
+  http::HeaderLines headers;
+  headers.add("x-request-id", RequestId::make(clock_.now()).text());
+  return send_error(exchange, std::move(error), std::move(headers));
+}
+
+Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::string master_key) {
+  const auto catalogue = models_.prepare(config);
+  if (!catalogue) co_return catalogue.error();
+  const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key));
+  if (!accepted) co_return accepted;
+  models_.replace(*catalogue);
+  rediscover_.wake();
+  co_return Result<>{};
+}
+
+void Node::start_chores() {
+  spawn(keep_discovering());
+  spawn(each_second());
+  spawn(each_hour());
+}
+
+Task<> Node::keep_discovering() {
+  while (true) {
+    const bool all_answered = co_await models_.discover();
+    const Micros pause = all_answered ? 300s : 5s;
+    co_await rediscover_.wait_for(pause);
+  }
+}
+
+// The store logs a failure, and each chore comes round again.
+Task<> Node::each_second() {
+  for (int second = 1;; ++second) {
+    webhooks_.send_due(config()->webhooks);
+    co_await sleep_for(1s);
+    meter_.expire_holds();
+    co_await quota_.refusals().flush();
+    if (second % kSecondsPerRollup == 0) co_await ledger_.roll_up();
+  }
+}
+
+Task<> Node::each_hour() {
+  while (true) {
+    if (const std::optional<Micros> retention = config()->retention) {
+      co_await ledger_.delete_entries_before(clock_.now() - *retention);
+    }
+    co_await replays_.forget_old();
+    co_await sleep_for(1h);
+    co_await meter_.forget_old_calls();
+  }
+}
+
+Task<> Node::tidy_up() {
+  co_await quota_.refusals().flush();
+  co_await ledger_.roll_up();
+}
+
+}  // namespace weir

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "api/api.h"
+#include "cli/settings.h"
+#include "counters/memory_counters.h"
+#include "gateway/gateway.h"
+#include "http/server.h"
+#include "insight/alerts.h"
+#include "insight/webhooks.h"
+#include "quota/meter.h"
+
+namespace weir {
+
+// The parts of one running gateway, wired together.
+class Node final : public http::Service {
+ public:
+  // Throws if the data cannot be read or does not fit the config.
+  Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key);
+  ~Node() override;
+
+  Task<> handle(http::Exchange& exchange) override;
+  Task<> reject(http::Exchange& exchange, Error error) override;
+
+  // The rest is for the first loop.
+  void start_chores();
+  Task<Result<>> reconfigure(std::shared_ptr<const Config> config, std::string master_key);
+  // Leaves the next start nothing to replay.
+  Task<> tidy_up();
+
+  Accounts& accounts() { return *accounts_; }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Config> config() const;
+  Task<> keep_discovering();
+  Task<> each_second();
+  Task<> each_hour();
+
+  Store& store_;
+  SystemClock clock_;
+  Models models_;
+  std::unique_ptr<Accounts> accounts_;
+  Ledger ledger_;
+  MemoryCounters counters_;
+  Alerts alerts_;
+  Quota quota_;
+  Meter meter_;
+  Replays replays_;
+  WebhookSender webhooks_;
+  Background background_;
+  Gateway gateway_;
+  api::Api api_;
+  Wakeup rediscover_;
+};
+
+}  // namespace weir

@@ -1,0 +1,68 @@
+#include "cli/settings.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "config/load.h"
+#include "core/crypto.h"
+#include "routing/catalogue.h"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMasterKeyBytes = 24;
+
+std::optional<std::string> read_environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): never set.
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+void write_private(const fs::path& path, std::string_view text) {
+  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_SYNC | O_CLOEXEC, 0600);
+  if (file < 0 || ::write(file, text.data(), text.size()) != std::ssize(text)) {
+    throw std::system_error{errno, std::generic_category(), "cannot write " + path.string()};
+  }
+  ::close(file);
+}
+
+}  // namespace
+
+std::shared_ptr<const Config> read_config(const ServeOptions& options) {
+  ConfigSources sources{
+      .upstream = options.upstream, .budget = options.budget, .environment = read_environment};
+  if (!options.config_file.empty()) sources.file = options.config_file;
+  const LoadedConfig loaded = load_config(sources);
+  for (const std::string& warning : loaded.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& error : loaded.errors) fmt::print(stderr, "error: {}\n", error);
+  return loaded.config;
+}
+
+MasterKey find_master_key(const Config& config, const std::string& data_directory) {
+  if (!config.master_key.empty()) return {.secret = config.master_key};
+  MasterKey key{.file = fs::path{data_directory} / "master_key"};
+  std::ifstream{key.file} >> key.secret;
+  if (key.secret.empty()) {
+    key.secret = "sk-" + to_hex(random_bytes(kMasterKeyBytes));
+    key.is_new = true;
+    write_private(key.file, key.secret + "\n");
+  }
+  return key;
+}
+
+int check(const std::string& config_file) {
+  const std::shared_ptr<const Config> config = read_config({.config_file = config_file});
+  if (!config) return EXIT_FAILURE;
+  const auto catalogue = Catalogue::build(config, {}).value();
+  fmt::print("{} is valid. Deployments: {}. Plans: {}.\n", config_file, config->deployments.size(),
+             config->plans.size());
+  return EXIT_SUCCESS;
+}
+
+}  // namespace weir

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/commands.h"
+#include "config/config.h"
+
+namespace weir {
+
+// Loads the config and prints its problems. Null if it cannot be used.
+std::shared_ptr<const Config> read_config(const ServeOptions& options);
+
+struct MasterKey {
+  std::string secret;
+  std::string file;  // Where it is kept, unless the operator gave it.
+  bool is_new = false;
+};
+
+// The config's, else the data directory's, which is generated the first time. Throws.
+MasterKey find_master_key(const Config& config, const std::string& data_directory);
+
+}  // namespace weir

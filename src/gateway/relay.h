@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "gateway/replays.h"
+#include "http/client.h"
+#include "http/sse.h"
+#include "ledger/entry.h"
+#include "protocols/chat_response.h"
+#include "routing/target.h"
+
+namespace weir {
+
+// Carries one call to a provider and its response back, all but the end: that waits until the
+// charge is durable.
+class Relay {
+ public:
+  struct Options {
+    bool stream = false;
+    bool show_usage_chunk = false;
+    // If set, the response is also put here, and the call runs to its end though the caller leaves.
+    Recording* recording = nullptr;
+  };
+
+  Relay(http::Exchange& exchange, const Target& target, Options options);
+
+  // Sends the request and reads the head. True if a stream follows, for pump().
+  Task<bool> open(std::span<const std::string_view> body);
+  Task<> pump(const http::HeaderLines& headers);
+  void caller_left();
+
+  // Once open() or pump() is done.
+  [[nodiscard]] Outcome outcome() const { return outcome_; }
+  [[nodiscard]] const ChatResponse& response() const { return response_; }
+  // Whether the provider may have worked on it, and so may bill for it.
+  [[nodiscard]] bool reached_model() const { return reached_model_; }
+
+  // Replaces the end of the response with an error.
+  void fail(Error error);
+  Task<> finish(http::HeaderLines headers);
+
+ private:
+  Task<> read_whole();
+  void accept_refusal(std::string_view body);
+  bool take_events(std::string_view bytes);
+  bool take_event(const http::SseEvent& event);
+  void end_stream(const Result<std::string_view>& last_read);
+  Task<> free_connection();
+  [[nodiscard]] std::string without_provider_key(std::string_view text) const;
+
+  http::Exchange& exchange_;
+  const Target& target_;
+  Options options_;
+  std::unique_ptr<http::ClientCall> call_;
+  ChatResponse response_;
+  http::SseReader events_;
+
+  Outcome outcome_ = Outcome::provider_error;
+  bool reached_model_ = false;
+  bool is_streaming_ = false;
+  std::optional<Error> error_;  // Weir's own, in place of what the provider sent.
+  std::string_view whole_;      // The body of a response that is not a stream.
+  std::string unsent_;          // Events, or the text behind whole_.
+  std::size_t done_event_at_ = std::string::npos;  // In unsent_.
+};
+
+}  // namespace weir

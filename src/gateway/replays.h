@@ -1,0 +1,68 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "core/crypto.h"
+#include "core/units.h"
+#include "http/exchange.h"
+#include "storage/store.h"
+
+namespace weir {
+
+// A successful response, as its caller got it.
+struct Recording {
+  static constexpr std::size_t kBytesMax = std::size_t{32} << 20U;
+
+  std::string request_id;
+  bool is_stream = false;
+  bool is_too_large = false;
+  std::string body;
+
+  void add(std::string_view bytes);
+};
+
+// Responses to calls that carry an Idempotency-Key, kept for a day. Thread-safe.
+class Replays {
+ public:
+  // The sole right to run one such call, for as long as it lives.
+  class Turn {
+   public:
+    // `secret` is the caller's key, without which what is stored cannot be read.
+    Turn(Replays& replays, OwnerId key, std::string_view secret, std::string_view idempotency_key,
+         const Digest& body_digest);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    // Waits for a twin that is running. Gives the response to replay, or nothing if this call is to
+    // run.
+    Task<Result<std::optional<Recording>>> begin(const http::Exchange& exchange);
+    // The job that stores the response, for the transaction of its charge.
+    [[nodiscard]] absl::AnyInvocable<void(Transaction&)> keep(const Recording& recording) const;
+
+   private:
+    [[nodiscard]] Result<std::optional<Recording>> open(std::string_view sealed) const;
+
+    Replays& replays_;
+    Digest name_;
+    Digest secret_;
+    Digest body_digest_;
+    bool is_mine_ = false;
+  };
+
+  Replays(Store& store, const Clock& clock) : store_{store}, clock_{clock} {}
+
+  Task<Result<>> forget_old();
+
+ private:
+  Store& store_;
+  const Clock& clock_;
+  std::mutex mutex_;
+  absl::flat_hash_set<Digest> running_;
+};
+
+}  // namespace weir

@@ -1,0 +1,101 @@
+#include "insight/alerts.h"
+
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include "accounts/json.h"
+#include "core/crypto.h"
+#include "core/log.h"
+#include "insight/webhooks.h"
+#include "limits/limit_json.h"
+#include "quota/claims.h"
+
+namespace weir {
+namespace {
+
+// Earlier than this, one busy minute says little about the rest of the window.
+constexpr std::int64_t kPaceWatchedFromPercent = 25;
+constexpr int kPaceSamplesPerWindow = 24;
+constexpr std::size_t kIdBytes = 12;
+
+std::string alert_id(const QuotaNews& news, std::string_view type, int threshold) {
+  const Limit& limit = news.limit;
+  // A lifetime quota has one window, so each new allowance starts its alerts afresh.
+  const std::int64_t round =
+      news.window.end == kNever ? news.allowance : news.window.start.time_since_epoch().count();
+  const Digest digest = sha256(
+      fmt::format("{} {} {} {} {} {} {} {}", news.party.id, name_of(limit.unit), limit.per.text(),
+                  name_of(limit.mode), round, type, threshold, fmt::join(limit.models, " ")));
+  return "alert_" + to_hex(bytes_of(digest).substr(0, kIdBytes));
+}
+
+}  // namespace
+
+void Alerts::on_progress(Transaction& transaction, const QuotaNews& news) {
+  if (news.limit.mode == Mode::shadow) return;
+  for (const int threshold : news.party.terms->warn_at) {
+    if (news.percent < threshold) break;
+    raise(transaction.db, news, {"threshold", threshold, fmt::format("is {}% used", news.percent)});
+  }
+  if (news.percent >= 100) {
+    on_exhausted(transaction, news);
+  } else if (news.percent >= kPaceWatchedFromPercent && news.window.end != kNever &&
+             news.limit.algorithm == Algorithm::fixed_window) {
+    watch_pace(transaction.db, news);
+  }
+}
+
+void Alerts::on_exhausted(Transaction& transaction, const QuotaNews& news) {
+  raise(transaction.db, news, {"exhausted", 0, "is spent"});
+}
+
+// By the latest hours and not the whole window, so that a loop late in a quiet month is caught.
+void Alerts::watch_pace(Database& db, const QuotaNews& news) {
+  const Micros sample = (news.window.end - news.window.start) / kPaceSamplesPerWindow;
+  const Time from = std::max(news.window.start, bucket_of(news.now - sample));
+  std::int64_t recent = 0;
+  for (const Rollup& rollup : ledger_.usage(db, news.party.id, from, news.window.end)) {
+    if (news.limit.covers(rollup.model)) recent += measure(news.limit.unit, rollup.totals);
+  }
+  if (recent <= 0) return;
+  const auto lasts =
+      std::max(news.now - from, Micros{1}) *
+      (static_cast<double>(news.allowance - news.used) / static_cast<double>(recent));
+  if (lasts >= news.window.end - news.now) return;
+  const Time spent_at =
+      std::chrono::ceil<std::chrono::minutes>(news.now + std::chrono::duration_cast<Micros>(lasts));
+  raise(
+      db, news,
+      {"burn_rate", 0, "will be spent by about " + format_time(spent_at) + " at its present pace"});
+}
+
+void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
+  const std::string id = alert_id(news, alert.type, alert.threshold);
+  if (db.query("SELECT 1 FROM alerts WHERE id = ?", id).next()) return;
+
+  const Limit& limit = news.limit;
+  const std::string owner = news.party.id == kGateway ? "" : accounts_.name_of(news.party.id);
+  const std::string message =
+      fmt::format("The quota of {} for the {}{}{} {}: {} of {}.", limit.text(),
+                  name_of(news.party.scope), owner.empty() ? "" : " ", owner, alert.finding,
+                  limit.amount_text(news.used), limit.amount_text(news.allowance));
+  const json::object body{{"id", id},
+                          {"type", alert.type},
+                          {"scope", name_of(news.party.scope)},
+                          {"owner", text_or_null(owner)},
+                          {"unit", name_of(limit.unit)},
+                          {"per", limit.per.text()},
+                          {"limit", amount_json(limit.limit, limit.unit)},
+                          {"used", amount_json(news.used, limit.unit)},
+                          {"percent", alert.threshold > 0 ? alert.threshold : news.percent},
+                          {"resets_at", time_or_null(news.resets_at)},
+                          {"message", message},
+                          {"created_at", format_time(news.now)}};
+  Rows inserted = db.query("INSERT INTO alerts (id, body) VALUES (?, ?) RETURNING sequence", id,
+                           json_text(body));
+  inserted.next();
+  queue_for_webhooks(db, config_()->webhooks, inserted.integer(0));
+  log::warning("{}", message);
+}
+
+}  // namespace weir

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "core/task.h"
+#include "routing/catalogue.h"
+
+namespace weir {
+
+// The catalogue in force, which a reload or an upstream's own list of models replaces.
+class Models {
+ public:
+  explicit Models(std::shared_ptr<const Catalogue> catalogue);
+
+  [[nodiscard]] std::shared_ptr<const Catalogue> catalogue() const { return catalogue_.load(); }
+  // The same, but just after start-up it first waits for the upstreams' lists.
+  Task<std::shared_ptr<const Catalogue>> full_catalogue() const;
+
+  // These three are for one loop.
+  [[nodiscard]] Result<std::shared_ptr<const Catalogue>> prepare(
+      std::shared_ptr<const Config> config) const;
+  void replace(std::shared_ptr<const Catalogue> catalogue) { catalogue_ = std::move(catalogue); }
+  // Asks each upstream that discovers its models for them. False if one did not answer.
+  Task<bool> discover();
+
+ private:
+  std::atomic<std::shared_ptr<const Catalogue>> catalogue_;
+  std::atomic<bool> has_asked_{false};
+  Listings listings_;
+};
+
+}  // namespace weir
