@@ -1,1 +1,1 @@
-weir_module(config weir_limits Boost::url yaml-cpp)
+weir_module(config weir_limits weir_tokens Boost::url yaml-cpp)

@@ -1,6 +1,5 @@
 #include "config/plan.h"
 
-#include <algorithm>
 #include <boost/json/value.hpp>
 #include <set>
 
@@ -20,18 +19,18 @@ Result<Priority> read_priority(const json::value& value, std::string_view field)
   return invalid(field, "must be low, normal or critical");
 }
 
-Result<absl::TimeZone> read_zone(const json::value& value, std::string_view field) {
-  auto zone = parse_zone(text_of(value));
-  if (!zone) return invalid(field, zone.error().message);
-  return zone;
-}
-
 Result<std::string> read_plan_name(const json::value& value, std::string_view field) {
   if (!value.is_string()) return invalid(field, "must be a plan's name");
   return std::string{text_of(value)};
 }
 
 }  // namespace
+
+Result<absl::TimeZone> read_zone(const json::value& value, std::string_view field) {
+  auto zone = parse_zone(text_of(value));
+  if (!zone) return invalid(field, zone.error().message);
+  return zone;
+}
 
 Result<std::vector<int>> read_warn_at(const json::value& value, std::string_view field) {
   const Error wrong = invalid(field, "must be a list of whole percentages from 1 to 100");

@@ -28,6 +28,7 @@ Plan read_plan(std::string name, const boost::json::object& fields, std::string_
 // The fields that read_plan reads, so without the name.
 boost::json::object plan_json(const Plan& plan);
 
+Result<absl::TimeZone> read_zone(const boost::json::value& value, std::string_view field);
 // A list of percentages, sorted.
 Result<std::vector<int>> read_warn_at(const boost::json::value& value, std::string_view field);
 

@@ -16,7 +16,7 @@ struct Provider {
   std::string_view auth_prefix = "Bearer ";   // Before the key.
   std::string_view cap_field = "max_tokens";  // The output cap that it obeys.
   std::string_view price_id;  // Its id in the price list. Empty: it has no list prices.
-  bool needs_key = true;      // At default_base. Any other address may do without.
+  bool needs_key = true;      // Unless api_base replaces a default_base.
 };
 
 // Null if weir cannot call it. "demo" is the built-in model, which has no address.

@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+
+#include "config/address.h"
+#include "config/sections.h"
+
+namespace weir::config {
+namespace {
+
+Result<Limit> parse_budget(std::string_view text) {
+  if (text.starts_with('$')) text.remove_prefix(1);
+  const std::size_t slash = text.find('/');
+  const auto amount = parse_decimal(text.substr(0, slash), 9);
+  // A shell turns $20/day into 0/day.
+  if (slash == std::string_view::npos || !amount || *amount == 0 || *amount > kAmountMax) {
+    return invalid("--budget",
+                   "must be dollars above 0 and a period, such as 20/day; in a shell, leave out "
+                   "the $ or quote it");
+  }
+  const auto period = Period::parse(text.substr(slash + 1));
+  if (!period) return invalid("--budget's period", period.error().message);
+  return Limit::make(Unit::usd, *period, *amount);
+}
+
+void add_budget(std::string_view text, Config& config, Report& report) {
+  const auto budget = parse_budget(text);
+  if (!budget) {
+    report.error(0, budget.error().message);
+    return;
+  }
+  if (std::erase_if(config.limits, [&](const Limit& own) { return own.same_subject(*budget); }) >
+      0) {
+    report.warning(0, "--budget replaces the file's limit for the same period");
+  }
+  config.limits.push_back(*budget);
+}
+
+std::string read_key(std::string_view variable, const Draft& draft, Report& report) {
+  std::string key = draft.environment.get(variable);
+  if (!is_header_text(key)) report.error(0, fmt::format("{} {}", variable, kNotHeaderText));
+  return key;
+}
+
+// Serves every model of an OpenAI-compatible server. `source` is where its address came from.
+void add_every_model(std::string_view source, const Result<std::string>& base, std::string key,
+                     Draft& draft, Report& report) {
+  if (!base) {
+    report.error(0, fmt::format("{} {}", source, base.error().message));
+    return;
+  }
+  DeploymentConfig deployment = draft.defaults;
+  deployment.model_name = deployment.model = "*";
+  deployment.provider = find_provider("openai");
+  deployment.api_base = *base;
+  deployment.api_key = std::move(key);
+  deployment.discover = true;
+  add_deployment(std::move(deployment), draft.config);
+}
+
+// OPENAI_BASE_URL is not read: it is what points clients at weir itself.
+void add_openai(Draft& draft, Report& report) {
+  const Provider& openai = *find_provider("openai");
+  std::string key = read_key(openai.key_variable, draft, report);
+  if (key.empty()) return;
+  const std::string url = draft.environment.get(openai.base_variable);
+  add_every_model(openai.base_variable, read_api_base(url.empty() ? openai.default_base : url),
+                  std::move(key), draft, report);
+}
+
+}  // namespace
+
+void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& report) {
+  Config& config = draft.config;
+  for (const std::string_view variable : {"WEIR_MASTER_KEY", "LITELLM_MASTER_KEY"}) {
+    if (config.master_key.empty()) config.master_key = read_key(variable, draft, report);
+  }
+  for (const std::string_view variable : {"DATABASE_URL", "REDIS_URL", "REDIS_HOST"}) {
+    if (draft.environment.get(variable).empty()) continue;
+    report.warning(0,
+                   fmt::format("{} is not used: this version keeps its data in SQLite, on one node",
+                               variable));
+  }
+  if (!sources.file) {
+    add_deployment({.model_name = "demo", .provider = find_provider("demo"), .model = "demo"},
+                   config);
+  }
+  if (!sources.upstream.empty()) {
+    add_every_model("--upstream", read_upstream(sources.upstream),
+                    read_key("WEIR_UPSTREAM_API_KEY", draft, report), draft, report);
+  }
+  if (!sources.file) add_openai(draft, report);
+  if (!sources.budget.empty()) {
+    add_budget(sources.budget, config, report);
+    config.zone = absl::LocalTimeZone();
+  }
+  set_if_given(config.zone, draft.zone);
+}
+
+}  // namespace weir::config

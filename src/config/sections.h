@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "config/config.h"
+#include "config/environment.h"
+#include "config/load.h"
+#include "config/setting.h"
+#include "config/unsupported.h"
+
+// The steps of load_config, in the order in which they run.
+namespace weir::config {
+
+// A config on its way, with what later steps need from earlier ones.
+struct Draft {
+  Config config;
+  Environment environment;
+  std::filesystem::path folder;  // The file's, for the paths in it.
+  std::optional<absl::TimeZone> zone;
+  DeploymentConfig defaults;  // Timeouts.
+  std::optional<std::int64_t> default_parallel_requests;
+};
+
+// limits, plans, default_plans, overload, alerts, server and price_file.
+void read_own_sections(Section& root, Draft& draft);
+// general_settings, litellm_settings and router_settings.
+void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft);
+void read_model_list(const Setting& list, const Unsupported& unsupported, Draft& draft);
+// The flags, and what the environment adds by itself.
+void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& report);
+
+// Works out whatever the deployment leaves open, its id included, and adds it.
+void add_deployment(DeploymentConfig deployment, Config& config);
+
+// The error's message reads on from the file's name.
+Result<std::string> read_file(const std::filesystem::path& path, std::size_t mebibytes_max);
+// Whether the text can be sent in a header, as a key must.
+bool is_header_text(std::string_view text);
+inline constexpr std::string_view kNotHeaderText = "must be printable ASCII, on one line";
+
+}  // namespace weir::config
