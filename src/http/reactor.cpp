@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/log.h"
+#include "http/buffer.h"
 #include "http/timer_queue.h"
 
 namespace weir::http {
@@ -128,6 +129,7 @@ class AsioReactor final : public Reactor {
     Running& operator=(const Running&) = delete;
     ~Running() {
       innermost->retire();
+      Buffer::free_spares();
       innermost = outer_;
       set_current(innermost);
     }

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "http/reactor.h"
+#include "http/socket.h"
+
+namespace weir::http {
+
+// Listens on each address of `host` that this machine has, all on one port.
+Result<std::vector<Socket>> listen_on(std::string host, std::uint16_t port);
+
+// Accepts a listening socket's connections on the current loop.
+class Acceptor final : Descriptor::Listener {
+ public:
+  Acceptor(Socket socket, std::function<void(Socket)> on_connection);
+  Acceptor(const Acceptor&) = delete;
+  Acceptor& operator=(const Acceptor&) = delete;
+  ~Acceptor();
+
+  // Takes the connections that are waiting now.
+  void accept_waiting();
+
+ private:
+  void on_readable() override { accept_waiting(); }
+  void on_writable() override {}
+
+  Socket socket_;
+  std::function<void(Socket)> on_connection_;
+  std::shared_ptr<Descriptor> descriptor_;
+  std::unique_ptr<Timer> pause_;
+  bool failing_ = false;
+};
+
+}  // namespace weir::http
