@@ -17,3 +17,7 @@ foreach(module core tokens limits http protocols storage ledger counters config 
                overload routing insight gateway api cli)
   add_subdirectory(src/${module})
 endforeach()
+
+if(WEIR_TESTS)
+  add_subdirectory(bench)
+endif()

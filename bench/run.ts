@@ -1,0 +1,71 @@
+// Usage: ./dev bench [--quick] [--trace PATH] [NAME...]
+// The table goes to standard output and progress to standard error.
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { keys } from "./scenarios/keys.ts";
+import { ledger } from "./scenarios/ledger.ts";
+import { limits } from "./scenarios/limits.ts";
+import { proxy } from "./scenarios/proxy.ts";
+import { settles } from "./scenarios/settles.ts";
+import { startup } from "./scenarios/startup.ts";
+import { tokenizer } from "./scenarios/tokenizer.ts";
+import { trace } from "./scenarios/trace.ts";
+import { Bench, type Options, type Scenario } from "./support/bench.ts";
+import { ALL_CORES, moveToLoadCore } from "./support/cores.ts";
+import { TABLE_HEAD, tableRow } from "./support/figures.ts";
+
+const SCENARIOS: Record<string, Scenario> = {
+  proxy,
+  limits,
+  keys,
+  settles,
+  ledger,
+  startup,
+  trace,
+  tokenizer,
+};
+
+const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+function readArguments(): { names: string[]; options: Options } {
+  const { values, positionals } = parseArgs({
+    options: { quick: { type: "boolean" }, trace: { type: "string" } },
+    allowPositionals: true,
+  });
+  const known = Object.keys(SCENARIOS);
+  const unknown = positionals.find((name) => !known.includes(name));
+  if (unknown) throw new Error(`no scenario is named ${unknown}. There are: ${known.join(", ")}`);
+  return { names: positionals.length > 0 ? positionals : known, options: values };
+}
+
+/** A scenario that fails gets a row that says so, and does not stop the others. */
+async function rowsOf(name: string, options: Options): Promise<string[]> {
+  const bench = new Bench(options);
+  const started = performance.now();
+  console.error(`bench: ${name} ...`);
+  try {
+    return (await SCENARIOS[name](bench)).map((figure) => tableRow(name, figure));
+  } catch (error) {
+    console.error(`bench: ${name} failed: ${messageOf(error)}`);
+    process.exitCode = 1;
+    return [tableRow(name, { name: "**Failed**", note: "see the error above" })];
+  } finally {
+    await bench.close();
+    console.error(`bench: ${name} took ${Math.round((performance.now() - started) / 1000)} s`);
+  }
+}
+
+try {
+  const { names, options } = readArguments();
+  // Exiting this way runs the handlers that end the servers and remove their files.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit(1));
+  moveToLoadCore();
+  const rows: string[] = [];
+  for (const name of names) rows.push(...(await rowsOf(name, options)));
+  const caveat = options.quick ? " A quick run: too short and small to judge by." : "";
+  console.log(`${cpus()[0].model}, cores: ${ALL_CORES.length}.${caveat}\n`);
+  console.log([TABLE_HEAD, ...rows].join("\n"));
+} catch (error) {
+  console.error(`bench: ${messageOf(error)}`);
+  process.exitCode = 2;
+}

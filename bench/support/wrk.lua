@@ -1,0 +1,44 @@
+-- Makes wrk send an exact number of requests and wait for every answer, so that none is cut off
+-- and the ledger can be checked to the entry. Keys come on standard input; see wrk.ts.
+local keys, bodies = {}, {}
+local count, first_serial, expected, head
+local sent, answered = 0, 0
+local is_trial = true
+
+function init(args)
+  count, first_serial, expected = tonumber(args[2]), tonumber(args[3]), args[4]
+  for key in io.lines() do keys[#keys + 1] = key end
+  for line in io.lines(args[1]) do
+    local before, after = line:match("^(.-)@serial@(.*)$")
+    bodies[#bodies + 1] = { before = before or line, after = after, bytes = tostring(#line) }
+  end
+  head = "POST " .. wrk.path .. " HTTP/1.1\r\nHost: " .. wrk.headers["Host"] ..
+      "\r\nContent-Type: application/json\r\nAuthorization: Bearer "
+end
+
+function request()
+  if sent == count then return "" end
+  -- wrk asks for one request before it starts, only to check its form.
+  if is_trial then is_trial = false else sent = sent + 1 end
+  local body = bodies[sent % #bodies + 1]
+  local serial = body.after and string.format("%08d", (first_serial + sent) % 1e8) or ""
+  return head .. keys[sent % #keys + 1] .. "\r\nContent-Length: " .. body.bytes .. "\r\n\r\n" ..
+      body.before .. serial .. (body.after or "")
+end
+
+local function fail(message)
+  io.stderr:write(message, "\n")
+  os.exit(1)
+end
+
+function response(status, _, body)
+  local found, _, capture = body:find(expected)
+  if status ~= 200 or not found then fail("unexpected answer, " .. status .. ": " .. body) end
+  if capture then io.write("\ncaptured ", capture, "\n") end
+  answered = answered + 1
+  if answered == count then os.exit(0) end
+end
+
+function done(summary)
+  fail("time ran out after " .. summary.requests .. " answers")
+end
