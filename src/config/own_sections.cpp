@@ -1,4 +1,5 @@
 #include <absl/strings/escaping.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -18,7 +19,12 @@ void check_plan_exists(const Setting& reference, const std::string& name, const 
 }
 
 void read_plans(const Setting& section, Config& config) {
+  constexpr std::size_t kPlansMax = 1000;
   const std::vector<Setting> entries = section.members();
+  if (entries.size() > kPlansMax) {
+    section.error(fmt::format("must have at most {} entries", kPlansMax));
+    return;
+  }
   for (const Setting& entry : entries) {
     const std::string& name = entry.node().key;
     if (name.empty()) entry.error("needs a name");

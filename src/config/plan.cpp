@@ -33,12 +33,12 @@ Result<absl::TimeZone> read_zone(const json::value& value, std::string_view fiel
 }
 
 Result<std::vector<int>> read_warn_at(const json::value& value, std::string_view field) {
-  const Error wrong = invalid(field, "must be a list of whole percentages from 1 to 100");
-  if (!value.is_array()) return wrong;
+  constexpr std::string_view kWrong = "must be a list of whole percentages from 1 to 100";
+  if (!value.is_array()) return invalid(field, kWrong);
   std::set<int> thresholds;
   for (const json::value& item : value.get_array()) {
     const auto percent = read_amount(item, Unit::requests, field);
-    if (!percent || *percent < 1 || *percent > 100) return wrong;
+    if (!percent || *percent < 1 || *percent > 100) return invalid(field, kWrong);
     thresholds.insert(static_cast<int>(*percent));
   }
   return std::vector<int>{thresholds.begin(), thresholds.end()};

@@ -138,7 +138,7 @@ TEST(Calendar, WindowsTileTimeOnBucketBoundariesAroundEveryClockChange) {
     absl::TimeZone::CivilTransition transition;
     for (int i = 0; i < 40 && calendar.zone.NextTransition(change, &transition); ++i) {
       change = calendar.zone.At(transition.to).trans;
-      calendar.anchor = absl::CivilDay{2020, 1, 1} + random() % 366;
+      calendar.anchor = absl::CivilDay{2020, 1, 1} + std::uniform_int_distribution{0, 365}(random);
       for (const char* period : kPeriods) {
         const auto seconds =
             absl::ToUnixSeconds(change) + std::uniform_int_distribution{-7200, 7200}(random);
