@@ -11,7 +11,24 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPriorityNames{"low", "normal", "critical"};
 
+constexpr std::array kUsageCounts{
+    &TokenUsage::input,        &TokenUsage::cached,           &TokenUsage::cache_write,
+    &TokenUsage::audio_input,  &TokenUsage::output,           &TokenUsage::reasoning,
+    &TokenUsage::audio_output, &TokenUsage::cache_write_hour, &TokenUsage::searches};
+static_assert(sizeof(TokenUsage) == kUsageCounts.size() * sizeof(std::int64_t));
+
 }  // namespace
+
+TokenUsage& TokenUsage::operator+=(const TokenUsage& other) {
+  for (const auto count : kUsageCounts) this->*count += other.*count;
+  return *this;
+}
+
+TokenUsage TokenUsage::operator-() const {
+  TokenUsage negated;
+  for (const auto count : kUsageCounts) negated.*count = -(this->*count);
+  return negated;
+}
 
 std::string_view name_of(Priority priority) {
   return kPriorityNames.at(static_cast<std::size_t>(priority));

@@ -29,9 +29,13 @@ struct TokenUsage {
   std::int64_t cache_write = 0;  //   written to it
   std::int64_t audio_input = 0;  //   audio
   std::int64_t output = 0;
-  std::int64_t reasoning = 0;     //   thinking
-  std::int64_t audio_output = 0;  //   audio
+  std::int64_t reasoning = 0;         //   thinking
+  std::int64_t audio_output = 0;      //   audio
+  std::int64_t cache_write_hour = 0;  // The part of cache_write that is kept for an hour.
+  std::int64_t searches = 0;  // Calls of a hosted web search, which have a fee of their own.
 
+  TokenUsage& operator+=(const TokenUsage& other);
+  TokenUsage operator-() const;
   bool operator==(const TokenUsage&) const = default;
 };
 

@@ -19,8 +19,7 @@ Entry Entry::refund() const {
   refund.id = RequestId::make(id.time);
   refund.outcome = Outcome::refund;
   refund.requests = -requests;
-  refund.usage = {-usage.input,  -usage.cached,    -usage.cache_write, -usage.audio_input,
-                  -usage.output, -usage.reasoning, -usage.audio_output};
+  refund.usage = -usage;
   refund.cost = -cost;
   for (GrantPayment& payment : refund.grants) payment.amount = -payment.amount;
   return refund;

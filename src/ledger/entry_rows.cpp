@@ -33,7 +33,7 @@ void insert_entry(Database& db, const Entry& entry) {
   const Owners& owners = entry.owners;
   const TokenUsage& usage = entry.usage;
   Rows row = db.query(
-      "INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      "INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
       entry.sequence, entry.id.time, static_cast<std::int64_t>(entry.id.random),
       entry.duration.count(), owners.key, owners.user, owners.team, owners.customer);
   for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.model,
@@ -43,7 +43,8 @@ void insert_entry(Database& db, const Entry& entry) {
   for (const std::int64_t number :
        {static_cast<std::int64_t>(entry.outcome), static_cast<std::int64_t>(entry.estimated),
         entry.requests, usage.input, usage.cached, usage.cache_write, usage.audio_input,
-        usage.output, usage.reasoning, usage.audio_output}) {
+        usage.output, usage.reasoning, usage.audio_output, usage.cache_write_hour,
+        usage.searches}) {
     row.bind(number);
   }
   row.borrow(entry.price);
@@ -72,7 +73,8 @@ Entry read_entry(const Rows& row) {
       .outcome = static_cast<Outcome>(number()),
       .estimated = number() != 0,
       .requests = number(),
-      .usage = {number(), number(), number(), number(), number(), number(), number()},
+      .usage = {number(), number(), number(), number(), number(), number(), number(), number(),
+                number()},
       .price = text(),
       .cost = number(),
       .operator_cost = number(),

@@ -42,7 +42,8 @@ Schedule schedule_for(const ListedModel& model, bool with_tiers) {
     }
   }
   Schedule schedule{.dates{dates.begin(), dates.end()},
-                    .times_of_day{times_of_day.begin(), times_of_day.end()}};
+                    .times_of_day{times_of_day.begin(), times_of_day.end()},
+                    .surcharges = model.surcharges};
   for (const Time date : dates) {
     for (const Micros time_of_day : times_of_day) {
       schedule.sheets.push_back(sheet_at(standard, variants, date, time_of_day));

@@ -25,6 +25,7 @@ struct Offer {
 struct ListedModel {
   NameMatch match;
   std::int64_t context_tokens = 0;
+  Surcharges surcharges;
   std::vector<Offer> standard;  // The last that applies wins, else the first. Never empty.
   std::vector<Offer> variants;  // For each class, the first that applies wins.
 };

@@ -77,23 +77,23 @@ class Node {
   std::string path_;
 };
 
-Attodollars read_amount(const Node& node) {
+Attodollars read_amount(const Node& node, int scale) {
   if (!node.value().is_number()) node.fail("must be a number");
   const auto dollars = node.value().to_number<double>();
   // Fifteen digits undo the rounding to binary. A recurring fraction is cut at the scale.
-  auto amount = parse_decimal(fmt::format("{:.15g}", dollars), kPerMillionScale);
+  auto amount = parse_decimal(fmt::format("{:.15g}", dollars), scale);
   if (!amount) {
-    amount = parse_decimal(fmt::format("{:.{}f}", dollars, kPerMillionScale), kPerMillionScale);
+    amount = parse_decimal(fmt::format("{:.{}f}", dollars, scale), scale);
   }
-  if (!amount) node.fail("must be from 0 to 9,000,000 dollars a million tokens");
+  if (!amount) node.fail("must be from 0 to 9 dollars for each token or search");
   return *amount;
 }
 
-Steps read_steps(const Node& node) {
-  if (!node.value().is_object()) return {{kBase, read_amount(node)}};
-  Steps steps{{kBase, read_amount(node.at("base"))}};
+Steps read_steps(const Node& node, int scale) {
+  if (!node.value().is_object()) return {{kBase, read_amount(node, scale)}};
+  Steps steps{{kBase, read_amount(node.at("base"), scale)}};
   for (const Node& step : node.at("tiers").items()) {
-    steps[step.at("start").count()] = read_amount(step.at("price"));
+    steps[step.at("start").count()] = read_amount(step.at("price"), scale);
   }
   return steps;
 }
@@ -101,7 +101,8 @@ Steps read_steps(const Node& node) {
 Rates read_rates(const Node& prices) {
   Rates rates;
   for (const auto& names : kClasses) {
-    if (const auto price = prices.find(names.in_list)) rates[names.id] = read_steps(*price);
+    const auto price = prices.find(names.in_list);
+    if (price) rates[names.id] = read_steps(*price, names.scale);
   }
   return rates;
 }
@@ -175,7 +176,7 @@ std::vector<Offer> read_standard(const Node& prices) {
 ListedModel read_model(const Node& item, std::string_view provider) {
   const std::string id = item.at("id").text();
   const Node node = item.renamed(fmt::format("{}/{}", provider, id));
-  ListedModel model{.match = read_match(node.at("match"))};
+  ListedModel model{.match = read_match(node.at("match")), .surcharges = surcharges_of(id)};
   if (const auto context = node.find("context_window")) model.context_tokens = context->count();
   model.standard = read_standard(node.at("prices"));
   for (Offer& offer : model.standard) fill_in_zeros(offer.rates, id);

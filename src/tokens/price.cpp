@@ -5,7 +5,7 @@
 namespace weir {
 namespace {
 
-// Attodollars: holds the sum of two products of 63-bit numbers.
+// Attodollars: holds the sum of four products of 63-bit numbers.
 using Total = __uint128_t;
 constexpr std::uint64_t kPerNanodollar = 1'000'000'000;
 
@@ -38,21 +38,29 @@ Nanodollars Price::cost(const TokenUsage& usage) const {
   std::int64_t plain_input = usage.input;
   std::int64_t plain_output = usage.output;
   Total total = take(plain_input, usage.cached, cached);
-  total += take(plain_input, usage.cache_write, cache_write);
+  const std::int64_t for_hour =
+      std::max<std::int64_t>(std::min(usage.cache_write_hour, usage.cache_write), 0);
+  total += take(plain_input, for_hour, cache_write_hour);
+  total += take(plain_input, usage.cache_write - for_hour, cache_write);
   total += take(plain_input, usage.audio_input, audio_input);
   total += take(plain_output, usage.reasoning, reasoning);
   total += take(plain_output, usage.audio_output, audio_output);
-  total += times(plain_input, input) + times(plain_output, output);
+  total += times(plain_input, input) + times(plain_output, output) + times(usage.searches, search);
   return round_down(total + kPerNanodollar / 2);
 }
 
+void PriceCeiling::allow_searches(std::int64_t searches) {
+  fees = round_down(times(fees, kPerNanodollar) + times(searches, search) + kPerNanodollar - 1);
+}
+
 Nanodollars PriceCeiling::cost(std::int64_t input_tokens, std::int64_t output_tokens) const {
-  return round_down(times(input_tokens, input) + times(output_tokens, output) + kPerNanodollar - 1);
+  return round_down(times(input_tokens, input) + times(output_tokens, output) +
+                    times(fees, kPerNanodollar) + kPerNanodollar - 1);
 }
 
 std::int64_t PriceCeiling::output_within(Nanodollars budget, std::int64_t input_tokens) const {
   const Total available = times(budget, kPerNanodollar);
-  const Total spent = times(input_tokens, input);
+  const Total spent = times(input_tokens, input) + times(fees, kPerNanodollar);
   if (budget < 0 || spent > available) return -1;
   if (output == 0) return kAmountMax;
   return saturate((available - spent) / static_cast<std::uint64_t>(output));

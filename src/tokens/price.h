@@ -21,8 +21,10 @@ struct Price {
   Attodollars output = 0;
   Attodollars reasoning = 0;
   Attodollars audio_output = 0;
-  // For the ledger, in dollars a million tokens; classes priced as their total are left out:
-  // "input=0.15 cached=0.075 output=0.6".
+  Attodollars cache_write_hour = 0;
+  Attodollars search = 0;  // For one hosted search.
+  // For the ledger, in dollars a million tokens or a thousand searches. Classes priced as their
+  // total, and free searches, are left out: "input=0.15 cached=0.075 output=0.6 search=10".
   std::string text;
 
   // Rounds once, half up, and saturates at kAmountMax.
@@ -33,11 +35,15 @@ struct Price {
 struct PriceCeiling {
   Attodollars input = 0;
   Attodollars output = 0;
+  Attodollars search = 0;  // For one hosted search.
+  Nanodollars fees = 0;    // What the call may cost besides its tokens.
 
+  // Adds to `fees` what this many searches can cost.
+  void allow_searches(std::int64_t searches);
   // Rounds up, and saturates at kAmountMax.
   [[nodiscard]] Nanodollars cost(std::int64_t input_tokens, std::int64_t output_tokens) const;
-  // The most output whose cost, with this input, is within `budget`. Negative if the input alone
-  // is not; kAmountMax if output is free.
+  // The most output whose cost, with this input and the fees, is within `budget`. Negative if those
+  // alone are not; kAmountMax if output is free.
   [[nodiscard]] std::int64_t output_within(Nanodollars budget, std::int64_t input_tokens) const;
 };
 

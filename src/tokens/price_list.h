@@ -13,20 +13,29 @@
 
 namespace weir {
 
+// What moves a call's price, besides its length.
+struct PriceTerms {
+  std::string_view service_tier;
+  bool fast = false;     // Anthropic's speed.
+  bool us_only = false;  // Anthropic's inference_geo.
+  // Whether a ceiling must cover audio tokens, and cache writes that last an hour.
+  bool audio = false;
+  bool caches_for_hour = false;
+  Time time;  // Of admission, for the price and the ceiling alike.
+};
+
 // All the prices of one model: by date, time of day, service tier and length of input.
 class Tariff {
  public:
   virtual ~Tariff() = default;
 
-  // The price for a call, by the tier that the response names. Lives as long as the tariff.
-  [[nodiscard]] virtual const Price& price(std::int64_t input_tokens, std::string_view service_tier,
-                                           Time time) const = 0;
-  // The dearest that can apply to a call of at most this much input that asks for this tier.
-  // With no tier or "auto" the provider chooses, so any can apply. Pass both functions the same
-  // time, that of admission. Without `audio`, the prices of audio tokens are left out.
+  // The price for a call, on the terms that the response names. Lives as long as the tariff.
+  [[nodiscard]] virtual const Price& price(std::int64_t input_tokens,
+                                           const PriceTerms& terms) const = 0;
+  // The dearest that can apply to a call of at most this much input that asks for these terms.
+  // With no tier or "auto" the provider chooses, so any can apply.
   [[nodiscard]] virtual PriceCeiling ceiling(std::int64_t input_tokens,
-                                             std::string_view service_tier, bool audio,
-                                             Time time) const = 0;
+                                             const PriceTerms& terms) const = 0;
 };
 
 struct ModelFacts {
@@ -38,6 +47,9 @@ struct ModelFacts {
 // Prices from the config, under LiteLLM's names such as "input_cost_per_token".
 using PriceOverrides = std::map<std::string, Attodollars, std::less<>>;
 bool is_price_field(std::string_view name);
+// Two more of its keys, whose values multiply every token price. 10^18 stands for 1.
+inline constexpr std::string_view kFastFactorField = "provider_specific_entry.fast";
+inline constexpr std::string_view kUsOnlyFactorField = "provider_specific_entry.us";
 
 // `listed` (which may be null) with the overrides applied. Null if that leaves input or output
 // without a price. A base price replaces all that is listed for its class: steps, tiers and the

@@ -44,16 +44,25 @@ std::optional<Field> parse_suffixes(TokenClass token_class, std::string_view res
 
 std::optional<Field> parse_field(std::string_view name) {
   for (const auto& names : kClasses) {
-    if (consume(name, names.in_config)) return parse_suffixes(names.id, name);
+    // One class's name can be the start of another's.
+    std::string_view rest = name;
+    if (!consume(rest, names.in_config)) continue;
+    if (const auto field = parse_suffixes(names.id, rest)) return field;
   }
   return std::nullopt;
+}
+
+bool is_replaced(TokenClass id, const PriceOverrides& overrides) {
+  for (; !overrides.contains(kClasses[id].in_config); id = kClasses[id].total) {
+    if (id == kClasses[id].total) return false;
+  }
+  return true;
 }
 
 // A base price in the config is the whole price: nothing listed for it or its parts remains.
 void drop_replaced(Sheet& sheet, const PriceOverrides& overrides) {
   for (const auto& names : kClasses) {
-    if (overrides.contains(names.in_config) ||
-        overrides.contains(kClasses[names.total].in_config)) {
+    if (is_replaced(names.id, overrides)) {
       sheet.standard[names.id].clear();
       for (auto& tier : sheet.tiers) tier.second[names.id].clear();
     }
@@ -80,6 +89,10 @@ std::shared_ptr<const Tariff> override_tariff(std::shared_ptr<const Tariff> list
     for (const auto& [name, price] : overrides) {
       if (const auto field = parse_field(name)) set_price(sheet, *field, price);
     }
+  }
+  for (const auto& [name, factor] : overrides) {
+    if (name == kFastFactorField) schedule.surcharges.fast = factor;
+    if (name == kUsOnlyFactorField) schedule.surcharges.us_only = factor;
   }
   return make_tariff(std::move(schedule));
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tokens/price_list.h"
+#include "tokens/surcharges.h"
 
 // Prices as they are published, before they are laid out for look-up.
 namespace weir::pricing {
@@ -17,26 +18,35 @@ enum TokenClass : std::uint8_t {
   kInput,
   kCached,
   kCacheWrite,
+  kCacheWriteHour,
   kAudioInput,
   kOutput,
   kReasoning,
   kAudioOutput,
+  kSearch,
 };
+
+// The scales at which dollars for a million, or for a thousand, read as Attodollars for one.
+inline constexpr int kPerMillionScale = kAttodollarScale - 6;
+inline constexpr int kPerThousandScale = kAttodollarScale - 3;
 
 struct ClassNames {
   TokenClass id;
   TokenClass total;  // The class that this one is a part of, or itself.
   Attodollars Price::* member;
   std::string_view in_ledger;
-  std::string_view in_list;    // genai-prices' name.
-  std::string_view in_config;  // LiteLLM's name.
+  std::string_view in_list;      // genai-prices' name.
+  std::string_view in_config;    // LiteLLM's name.
+  int scale = kPerMillionScale;  // In the ledger and the list.
 };
 
-inline constexpr std::array<ClassNames, 7> kClasses{{
+inline constexpr std::array<ClassNames, 9> kClasses{{
     {kInput, kInput, &Price::input, "input", "input_mtok", "input_cost_per_token"},
     {kCached, kInput, &Price::cached, "cached", "cache_read_mtok", "cache_read_input_token_cost"},
     {kCacheWrite, kInput, &Price::cache_write, "cache_write", "cache_write_mtok",
      "cache_creation_input_token_cost"},
+    {kCacheWriteHour, kCacheWrite, &Price::cache_write_hour, "cache_write_hour",
+     "cache_write_1h_mtok", "cache_creation_input_token_cost_above_1hr"},
     {kAudioInput, kInput, &Price::audio_input, "audio_input", "input_audio_mtok",
      "input_cost_per_audio_token"},
     {kOutput, kOutput, &Price::output, "output", "output_mtok", "output_cost_per_token"},
@@ -44,10 +54,9 @@ inline constexpr std::array<ClassNames, 7> kClasses{{
      "output_cost_per_reasoning_token"},
     {kAudioOutput, kOutput, &Price::audio_output, "audio_output", "output_audio_mtok",
      "output_cost_per_audio_token"},
+    {kSearch, kSearch, &Price::search, "search", "web_searches_kcount",
+     "search_context_cost_per_query", kPerThousandScale},
 }};
-
-// The scale at which dollars for a million tokens read as Attodollars for one.
-inline constexpr int kPerMillionScale = kAttodollarScale - 6;
 
 // One class's prices, each for calls with more input tokens than its key. Empty: it has none.
 using Steps = std::map<std::int64_t, Attodollars>;
@@ -69,6 +78,7 @@ struct Schedule {
   std::vector<Time> dates{kEpoch};
   std::vector<Micros> times_of_day{Micros{0}};  // UTC.
   std::vector<Sheet> sheets;                    // For each date, one for each time of day.
+  Surcharges surcharges;
 };
 
 // Null if a sheet has no base price for input or for output.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <set>
 #include <utility>
@@ -22,24 +23,52 @@ Price resolve(const Rates& tier, const Rates& standard, std::int64_t above) {
         price_above(tier[names.id], above)
             .value_or(price_above(standard[names.id], above).value_or(of_total));
     price.*names.member = amount;
-    if (names.id != names.total && amount == of_total) continue;
+    if (names.id != kInput && names.id != kOutput && amount == of_total) continue;
     if (!price.text.empty()) price.text += ' ';
-    price.text.append(names.in_ledger).append("=").append(format_decimal(amount, kPerMillionScale));
+    price.text.append(names.in_ledger).append("=").append(format_decimal(amount, names.scale));
   }
   return price;
 }
 
-// The dearest of some prices.
-struct Bound {
-  PriceCeiling text;
-  PriceCeiling audio;
-
-  void cover(const Price& price) {
-    text.input = std::max({text.input, price.input, price.cached, price.cache_write});
-    text.output = std::max({text.output, price.output, price.reasoning});
-    audio.input = std::max({audio.input, text.input, price.audio_input});
-    audio.output = std::max({audio.output, text.output, price.audio_output});
+void multiply(Rates& rates, Factor factor) {
+  for (const auto& names : kClasses) {
+    if (names.id == kSearch) continue;
+    for (auto& [above, price] : rates[names.id]) {
+      price = static_cast<Attodollars>(std::min<__int128_t>(
+          __int128_t{price} * factor / kOnce, std::numeric_limits<Attodollars>::max()));
+    }
   }
+}
+
+Sheet multiplied(Sheet sheet, Factor factor) {
+  multiply(sheet.standard, factor);
+  for (auto& tier : sheet.tiers) multiply(tier.second, factor);
+  return sheet;
+}
+
+// The dearest of some prices, for each class.
+class Bound {
+ public:
+  void cover(const Price& price) {
+    for (const auto& names : kClasses) {
+      dearest_[names.id] = std::max(dearest_[names.id], price.*names.member);
+    }
+  }
+
+  void raise(PriceCeiling& ceiling, const PriceTerms& terms) const {
+    const auto dearest = [&](TokenClass id, bool applies = true) {
+      return applies ? dearest_[id] : 0;
+    };
+    ceiling.input = std::max({ceiling.input, dearest(kInput), dearest(kCached),
+                              dearest(kCacheWrite), dearest(kCacheWriteHour, terms.caches_for_hour),
+                              dearest(kAudioInput, terms.audio)});
+    ceiling.output = std::max({ceiling.output, dearest(kOutput), dearest(kReasoning),
+                               dearest(kAudioOutput, terms.audio)});
+    ceiling.search = std::max(ceiling.search, dearest(kSearch));
+  }
+
+ private:
+  std::array<Attodollars, kClasses.size()> dearest_{};
 };
 
 bool is_priority(std::string_view tier) {
@@ -141,31 +170,50 @@ std::size_t last_started(const std::vector<T>& starts, T now) {
 
 class ScheduledTariff final : public Tariff {
  public:
-  explicit ScheduledTariff(Schedule schedule)
-      : schedule_{std::move(schedule)}, tables_(schedule_.sheets.begin(), schedule_.sheets.end()) {}
-
-  [[nodiscard]] const Price& price(std::int64_t input_tokens, std::string_view service_tier,
-                                   Time time) const override {
-    return table_at(time).price(input_tokens, service_tier);
+  explicit ScheduledTariff(Schedule schedule) : schedule_{std::move(schedule)} {
+    const Surcharges& factors = schedule_.surcharges;
+    for (const Sheet& sheet : schedule_.sheets) {
+      const Sheet fast = multiplied(sheet, factors.fast);
+      tables_.push_back({Table{sheet}, Table{fast}, Table{multiplied(sheet, factors.us_only)},
+                         Table{multiplied(fast, factors.us_only)}});
+    }
   }
 
-  [[nodiscard]] PriceCeiling ceiling(std::int64_t input_tokens, std::string_view service_tier,
-                                     bool audio, Time time) const override {
-    const Bound& bound = table_at(time).bound(input_tokens, service_tier);
-    return audio ? bound.audio : bound.text;
+  [[nodiscard]] const Price& price(std::int64_t input_tokens,
+                                   const PriceTerms& terms) const override {
+    return tables_at(terms.time)[options_of(terms)].price(input_tokens, terms.service_tier);
+  }
+
+  [[nodiscard]] PriceCeiling ceiling(std::int64_t input_tokens,
+                                     const PriceTerms& terms) const override {
+    const Tables& tables = tables_at(terms.time);
+    const unsigned asked = options_of(terms);
+    PriceCeiling ceiling;
+    // A provider may serve the call without an option that it asked for.
+    for (unsigned served = 0; served <= asked; ++served) {
+      if ((served & ~asked) != 0) continue;
+      tables[served].bound(input_tokens, terms.service_tier).raise(ceiling, terms);
+    }
+    return ceiling;
   }
 
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
 
  private:
-  [[nodiscard]] const Table& table_at(Time time) const {
+  using Tables = std::array<Table, 4>;  // By options_of().
+
+  static unsigned options_of(const PriceTerms& terms) {
+    return (terms.fast ? 1U : 0U) | (terms.us_only ? 2U : 0U);
+  }
+
+  [[nodiscard]] const Tables& tables_at(Time time) const {
     const Micros time_of_day = time.time_since_epoch() % std::chrono::days{1};
     return tables_[last_started(schedule_.dates, time) * schedule_.times_of_day.size() +
                    last_started(schedule_.times_of_day, time_of_day)];
   }
 
   Schedule schedule_;
-  std::vector<Table> tables_;
+  std::vector<Tables> tables_;
 };
 
 bool is_complete(const Sheet& sheet) {

@@ -25,14 +25,17 @@ function namesOf(providerId) {
 function randomUsage() {
   const input = pick([900, 128000, 200000, 200001, 272000, 272001, 900000]);
   const audio = below(4) === 0;
+  const written = audio ? 0 : below(input / 2);
   return {
     input_tokens: input,
     cache_read_tokens: audio ? 0 : below(input / 2),
-    cache_write_tokens: audio ? 0 : below(input / 2),
+    cache_write_tokens: written,
     input_audio_tokens: audio ? below(input) : 0,
     output_tokens: 5000,
     output_reasoning_tokens: audio ? 0 : below(5000),
     output_audio_tokens: audio ? below(5000) : 0,
+    cache_write_1h_tokens: pick([0, below(written + 1)]),
+    web_searches: below(3),
   };
 }
 

@@ -9,7 +9,7 @@ CREATE TABLE entries (
   customer TEXT, plan TEXT, session TEXT, model TEXT, deployment TEXT, provider_id TEXT,
   outcome INTEGER, estimated INTEGER, requests BIGINT,
   input BIGINT, cached BIGINT, cache_write BIGINT, audio_input BIGINT,
-  output BIGINT, reasoning BIGINT, audio_output BIGINT,
+  output BIGINT, reasoning BIGINT, audio_output BIGINT, cache_write_hour BIGINT, searches BIGINT,
   price TEXT, cost BIGINT, operator_cost BIGINT,
   grants TEXT  -- "grant:amount" pairs with spaces between
 );

@@ -16,13 +16,17 @@ const Time kNow = at("2027-01-15T12:00:00Z");
 // Dollars a million tokens.
 Attodollars per_million(std::string_view dollars) { return parse_decimal(dollars, 12).value(); }
 
+PriceTerms terms(std::string_view tier, bool audio = false) {
+  return {.service_tier = tier, .audio = audio, .time = kNow};
+}
+
 ModelFacts listed(std::string_view provider, std::string_view model) {
   return PriceList::built_in()->find(provider, model);
 }
 
 std::string text_of(const std::shared_ptr<const Tariff>& tariff, std::int64_t input = 1,
                     std::string_view tier = "", Time time = kNow) {
-  return tariff ? tariff->price(input, tier, time).text : "unpriced";
+  return tariff ? tariff->price(input, {.service_tier = tier, .time = time}).text : "unpriced";
 }
 
 std::string file_with(std::string_view fields) {
@@ -41,7 +45,7 @@ std::string problem_with(std::string_view json) {
 
 TEST(PriceList, KnowsPricesAndSizes) {
   const ModelFacts facts = listed("openai", "GPT-4o-mini-2024-07-18");
-  EXPECT_EQ(text_of(facts.tariff), "input=0.15 cached=0.075 output=0.6");
+  EXPECT_EQ(text_of(facts.tariff), "input=0.15 cached=0.075 output=0.6 search=10");
   EXPECT_EQ(facts.context_tokens, 128'000);
   EXPECT_EQ(facts.max_output_tokens, 16'384);
 }
@@ -55,9 +59,10 @@ TEST(PriceList, GivesOutputMaximaOnlyForWholeNames) {
 }
 
 TEST(PriceList, FindsResoldModelsAndCompactDates) {
-  EXPECT_EQ(text_of(listed("azure", "gpt-5.4").tariff), "input=2.5 cached=0.25 output=15");
+  EXPECT_EQ(text_of(listed("azure", "gpt-5.4").tariff),
+            "input=2.5 cached=0.25 output=15 search=10");
   EXPECT_EQ(text_of(listed("openai", "gpt-5.4-20260305").tariff),
-            "input=2.5 cached=0.25 output=15");
+            "input=2.5 cached=0.25 output=15 search=10");
 }
 
 TEST(PriceList, TellsFreeFromUnknown) {
@@ -71,9 +76,9 @@ TEST(PriceList, TellsFreeFromUnknown) {
 
 TEST(Tariff, StepsUpJustPastTheThreshold) {
   const auto tariff = listed("openai", "gpt-5.4").tariff;
-  EXPECT_EQ(text_of(tariff, 272'000), "input=2.5 cached=0.25 output=15");
-  EXPECT_EQ(text_of(tariff, 272'001), "input=5 cached=0.5 output=22.5");
-  EXPECT_EQ(text_of(tariff, 272'001, "flex"), "input=2.5 cached=0.25 output=11.25");
+  EXPECT_EQ(text_of(tariff, 272'000), "input=2.5 cached=0.25 output=15 search=10");
+  EXPECT_EQ(text_of(tariff, 272'001), "input=5 cached=0.5 output=22.5 search=10");
+  EXPECT_EQ(text_of(tariff, 272'001, "flex"), "input=2.5 cached=0.25 output=11.25 search=10");
 }
 
 TEST(Tariff, FollowsDatesAndHoursThatPassMidnight) {
@@ -82,7 +87,7 @@ TEST(Tariff, FollowsDatesAndHoursThatPassMidnight) {
       {"constraint": {"start_date": "2027-01-10"}, "prices": {"input_mtok": 2}},
       {"constraint": {"start_time": "07:00:00+09:00", "end_time": "02:00:00Z"},
        "prices": {"input_mtok": 3}}])");
-  const auto input_at = [&](Time time) { return tariff->price(1, "", time).input; };
+  const auto input_at = [&](Time time) { return tariff->price(1, {.time = time}).input; };
   const Micros tick{1};
   EXPECT_EQ(input_at(at("2027-01-09T22:00:00Z") - tick), per_million("1"));
   EXPECT_EQ(input_at(at("2027-01-09T22:00:00Z")), per_million("3"));
@@ -92,13 +97,13 @@ TEST(Tariff, FollowsDatesAndHoursThatPassMidnight) {
 
 TEST(Tariff, CeilingIsNoHigherThanItMustBe) {
   const auto tariff = listed("openai", "gpt-5.6-sol").tariff;
-  EXPECT_EQ(tariff->ceiling(1'000, "default", false, kNow).input, per_million("5"));
-  EXPECT_EQ(tariff->ceiling(1'000, "flex", false, kNow).output, per_million("20"));
-  EXPECT_EQ(tariff->ceiling(1'000, "auto", false, kNow).output, per_million("40"));
-  EXPECT_EQ(tariff->ceiling(272'001, "", false, kNow).input, per_million("20"));
+  EXPECT_EQ(tariff->ceiling(1'000, terms("default")).input, per_million("5"));
+  EXPECT_EQ(tariff->ceiling(1'000, terms("flex")).output, per_million("20"));
+  EXPECT_EQ(tariff->ceiling(1'000, terms("auto")).output, per_million("40"));
+  EXPECT_EQ(tariff->ceiling(272'001, terms("")).input, per_million("20"));
   const auto audio = listed("openai", "gpt-realtime").tariff;
-  EXPECT_EQ(audio->ceiling(1, "", false, kNow).output, per_million("16"));
-  EXPECT_EQ(audio->ceiling(1, "", true, kNow).output, per_million("64"));
+  EXPECT_EQ(audio->ceiling(1, terms("")).output, per_million("16"));
+  EXPECT_EQ(audio->ceiling(1, terms("", true)).output, per_million("64"));
 }
 
 TEST(Tariff, CeilingBoundsEveryCostOfRandomPrices) {
@@ -132,25 +137,74 @@ TEST(Tariff, CeilingBoundsEveryCostOfRandomPrices) {
                                100,
                                up_to(100),
                                audio ? up_to(100) : 0};
-        ASSERT_LE(tariff->price(usage.input, served, kNow).cost(usage),
-                  tariff->ceiling(input, asked, audio, kNow).cost(input, 100));
+        ASSERT_LE(tariff->price(usage.input, terms(served)).cost(usage),
+                  tariff->ceiling(input, terms(asked, audio)).cost(input, 100));
       }
     }
   }
+}
+
+TEST(Tariff, StacksAnthropicsOptionsOnTokensButNotOnSearches) {
+  const auto tariff = listed("anthropic", "claude-opus-5").tariff;
+  const auto text = [&](bool fast, bool us_only) {
+    return tariff->price(1, {.fast = fast, .us_only = us_only, .time = kNow}).text;
+  };
+  EXPECT_EQ(text(false, false),
+            "input=5 cached=0.5 cache_write=6.25 cache_write_hour=10 output=25 search=10");
+  EXPECT_EQ(text(true, false),
+            "input=10 cached=1 cache_write=12.5 cache_write_hour=20 output=50 search=10");
+  EXPECT_EQ(text(false, true),
+            "input=5.5 cached=0.55 cache_write=6.875 cache_write_hour=11 output=27.5 search=10");
+  EXPECT_EQ(text(true, true),
+            "input=11 cached=1.1 cache_write=13.75 cache_write_hour=22 output=55 search=10");
+  EXPECT_EQ(
+      listed("anthropic", "claude-opus-4-6").tariff->price(1, {.fast = true, .time = kNow}).input,
+      per_million("30"));
+}
+
+TEST(Tariff, CeilingCoversOnlyTheOptionsAskedFor) {
+  const auto tariff = listed("anthropic", "claude-opus-5").tariff;
+  EXPECT_EQ(tariff->ceiling(1, terms("")).input, per_million("6.25"));
+  EXPECT_EQ(tariff->ceiling(1, {.us_only = true, .time = kNow}).output, per_million("27.5"));
+  const PriceCeiling all =
+      tariff->ceiling(1, {.fast = true, .us_only = true, .caches_for_hour = true, .time = kNow});
+  EXPECT_EQ(all.input, per_million("22"));
+  EXPECT_EQ(all.search, per_million("10000"));
+  EXPECT_EQ(all.fees, 0);
+}
+
+TEST(Overrides, SetHourLongWritesSearchesAndFactors) {
+  const auto tariff = override_tariff(
+      listed("anthropic", "claude-opus-5").tariff,
+      {{"cache_creation_input_token_cost_above_1hr", per_million("7")},
+       {"cache_creation_input_token_cost_above_1hr_above_200k_tokens", per_million("8")},
+       {"search_context_cost_per_query", per_million("25000")},
+       {std::string{kFastFactorField}, parse_decimal("0.5", kAttodollarScale).value()}});
+  EXPECT_EQ(tariff->price(1, terms("")).cache_write_hour, per_million("7"));
+  const PriceTerms fast{.fast = true, .time = kNow};
+  EXPECT_EQ(tariff->price(200'001, fast).text,
+            "input=2.5 cached=0.25 cache_write=3.125 cache_write_hour=4 output=12.5 search=25");
+  EXPECT_EQ(tariff->ceiling(1, fast).output, per_million("25"));
+}
+
+TEST(Overrides, InputPriceReplacesThePartsOfItsParts) {
+  const auto tariff = override_tariff(listed("anthropic", "claude-opus-5").tariff,
+                                      {{"input_cost_per_token", per_million("1")}});
+  EXPECT_EQ(text_of(tariff), "input=1 output=25 search=10");
 }
 
 TEST(Overrides, BasePricesReplaceAllThatIsListed) {
   const auto tariff = override_tariff(
       listed("openai", "gpt-5.6-sol").tariff,
       {{"input_cost_per_token", per_million("1")}, {"output_cost_per_token", per_million("2")}});
-  EXPECT_EQ(text_of(tariff, 500'000, "priority"), "input=1 output=2");
-  EXPECT_EQ(tariff->ceiling(500'000, "", true, kNow).input, per_million("1"));
+  EXPECT_EQ(text_of(tariff, 500'000, "priority"), "input=1 output=2 search=10");
+  EXPECT_EQ(tariff->ceiling(500'000, terms("", true)).input, per_million("1"));
 }
 
 TEST(Overrides, LeaveOtherClassesAsListed) {
   const auto tariff = override_tariff(listed("openai", "gpt-5.4").tariff,
                                       {{"cache_read_input_token_cost", per_million("0.1")}});
-  EXPECT_EQ(text_of(tariff, 500'000, "flex"), "input=2.5 cached=0.1 output=11.25");
+  EXPECT_EQ(text_of(tariff, 500'000, "flex"), "input=2.5 cached=0.1 output=11.25 search=10");
 }
 
 TEST(Overrides, AddStepsAndTiers) {
@@ -190,7 +244,7 @@ TEST(PriceFile, ComesBeforeTheBuiltInList) {
   EXPECT_EQ(text_of(facts.tariff), "input=1234.56 cached=0.083333333333 output=0.0000003");
   EXPECT_EQ(facts.max_output_tokens, 16'384);
   EXPECT_EQ(text_of(list.value()->find("openai", "gpt-4o-mini").tariff),
-            "input=0.15 cached=0.075 output=0.6");
+            "input=0.15 cached=0.075 output=0.6 search=10");
 }
 
 TEST(PriceFile, SaysWhatIsWrongAndWhere) {

@@ -36,6 +36,26 @@ TEST(Price, ChargesNoTokenTwiceWhenClassesOverlap) {
   EXPECT_EQ(distinct_prices().cost({.input = 5, .cached = -4, .output = -1, .reasoning = 3}), 5);
 }
 
+TEST(Price, ChargesHourLongWritesOutOfWritesAndSearchesOnTop) {
+  const Price price{.input = kNano,
+                    .cache_write = 10 * kNano,
+                    .cache_write_hour = 100 * kNano,
+                    .search = 1'000 * kNano};
+  EXPECT_EQ(price.cost({.input = 6, .cache_write = 5, .cache_write_hour = 3, .searches = 4}),
+            4'321);
+  EXPECT_EQ(price.cost({.input = 6, .cache_write = 2, .cache_write_hour = 9, .searches = -1}), 204);
+}
+
+TEST(PriceCeiling, CountsFees) {
+  PriceCeiling ceiling{.input = kNano, .output = kNano, .search = 5 * kNano / 2};
+  ceiling.allow_searches(3);
+  EXPECT_EQ(ceiling.cost(1, 1), 10);
+  EXPECT_EQ(ceiling.output_within(12, 1), 3);
+  EXPECT_LT(ceiling.output_within(8, 1), 0);
+  ceiling.allow_searches(kHuge);
+  EXPECT_EQ(ceiling.cost(1, 1), kAmountMax);
+}
+
 TEST(Price, RoundsOnceHalfUp) {
   const Price price{.input = kNano / 4, .output = kNano / 4};
   EXPECT_EQ(price.cost({.input = 1}), 0);

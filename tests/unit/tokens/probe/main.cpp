@@ -27,12 +27,16 @@ json::value price(const json::array& call) {
   const auto tariff = PriceList::built_in()->find(text(0), text(1)).tariff;
   if (!tariff) return nullptr;
   const Time time = parse_time(text(3)).value();
-  const TokenUsage usage{tokens(0), tokens(1), tokens(2), tokens(3),
-                         tokens(4), tokens(5), tokens(6)};
-  const bool audio = usage.audio_input + usage.audio_output > 0;
-  return json::array{
-      tariff->price(usage.input, text(2), time).cost(usage),
-      tariff->ceiling(usage.input, text(2), audio, time).cost(usage.input, usage.output)};
+  const TokenUsage usage{tokens(0), tokens(1), tokens(2), tokens(3), tokens(4),
+                         tokens(5), tokens(6), tokens(7), tokens(8)};
+  const PriceTerms terms{.service_tier = text(2),
+                         .audio = usage.audio_input + usage.audio_output > 0,
+                         .caches_for_hour = usage.cache_write_hour > 0,
+                         .time = time};
+  PriceCeiling ceiling = tariff->ceiling(usage.input, terms);
+  ceiling.allow_searches(usage.searches);
+  return json::array{tariff->price(usage.input, terms).cost(usage),
+                     ceiling.cost(usage.input, usage.output)};
 }
 
 json::value answer(const json::value& question) {
