@@ -7,9 +7,12 @@
 
 #include "core/request_id.h"
 #include "core/text.h"
+#include "core/units.h"
 
 namespace weir {
 namespace {
+
+namespace json = boost::json;
 
 struct Shape {
   int status;
@@ -57,6 +60,51 @@ Micros with_jitter(Micros wait) {
   return wait + Micros{random_number() % spread.count()};
 }
 
+std::string_view anthropic_type(Cause cause) {
+  if (cause == Cause::quota_spent) return "billing_error";
+  if (cause == Cause::overloaded) return "overloaded_error";
+  const int status = shape_of(cause).status;
+  // clang-format off
+  switch (status) {
+    case 401: return "authentication_error";
+    case 403: return "permission_error";
+    case 404: return "not_found_error";
+    case 409: return "conflict_error";
+    case 413: return "request_too_large";
+    case 429: return "rate_limit_error";
+    case 504: return "timeout_error";
+    default:  return status < 500 ? "invalid_request_error" : "api_error";
+  }
+  // clang-format on
+}
+
+json::object openai_error(const Error& error) {
+  const Shape shape = shape_of(error.cause);
+  json::object details{{"message", valid_utf8(error.message)},
+                       {"type", shape.type},
+                       {"param", nullptr},
+                       {"code", shape.code}};
+  if (!error.param.empty()) details["param"] = valid_utf8(error.param);
+  return details;
+}
+
+// Codex reads response.error, and takes its wait from the wording. OpenAI's SDKs throw only for an
+// `error` at the top.
+std::string failed_response(Error error) {
+  if (error.retry_after > Micros{0}) {
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(with_jitter(error.retry_after));
+    error.message += " Please try again in " + format_decimal(wait.count(), 3) + "s.";
+  }
+  const json::object details = openai_error(error);
+  const json::object response{{"object", "response"},
+                              {"status", "failed"},
+                              {"error", details},
+                              {"output", json::array{}},
+                              {"usage", nullptr}};
+  return json::serialize(
+      json::object{{"type", "response.failed"}, {"response", response}, {"error", details}});
+}
+
 }  // namespace
 
 int status_of(Cause cause) { return shape_of(cause).status; }
@@ -64,16 +112,28 @@ int status_of(Cause cause) { return shape_of(cause).status; }
 std::string_view code_of(Cause cause) { return shape_of(cause).code; }
 
 std::string error_body(const Error& error) {
-  const Shape shape = shape_of(error.cause);
-  boost::json::object body{{"message", valid_utf8(error.message)},
-                           {"type", shape.type},
-                           {"param", nullptr},
-                           {"code", shape.code}};
-  if (!error.param.empty()) body["param"] = valid_utf8(error.param);
-  return R"({"error":)" + boost::json::serialize(body) + "}";
+  return json::serialize(json::object{{"error", openai_error(error)}});
 }
 
-Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers) {
+std::string error_body(Protocol protocol, const Error& error, std::string_view request_id) {
+  if (protocol != Protocol::messages) return error_body(error);
+  const json::object details{{"type", anthropic_type(error.cause)},
+                             {"message", valid_utf8(error.message)}};
+  json::object body{{"type", "error"}, {"error", details}, {"request_id", nullptr}};
+  if (!request_id.empty()) body["request_id"] = request_id;
+  return json::serialize(body);
+}
+
+std::string error_event(Protocol protocol, const Error& error) {
+  if (protocol == Protocol::responses) {
+    return "event: response.failed\ndata: " + failed_response(error) + "\n\n";
+  }
+  const std::string name = protocol == Protocol::messages ? "event: error\n" : "";
+  return name + "data: " + error_body(protocol, error, {}) + "\n\n";
+}
+
+Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
+                  Protocol protocol, std::string_view request_id) {
   const Shape shape = shape_of(error.cause);
   headers.add("content-type", "application/json");
   if (error.retry_after > Micros{0}) {
@@ -82,7 +142,7 @@ Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines heade
     headers.add("retry-after-ms", std::chrono::ceil<std::chrono::milliseconds>(wait).count());
   }
   if (shape.final) headers.add("x-should-retry", "false");
-  const std::string body = error_body(error);
+  const std::string body = error_body(protocol, error, request_id);
   co_await exchange.respond(shape.status, headers, body);
 }
 

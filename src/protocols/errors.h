@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/protocol.h"
 #include "core/result.h"
 #include "core/task.h"
 #include "http/exchange.h"
@@ -11,11 +12,17 @@
 namespace weir {
 
 int status_of(Cause cause);
-std::string_view code_of(Cause cause);  // OpenAI's error.code.
-std::string error_body(const Error& error);
+std::string_view code_of(Cause cause);       // OpenAI's error.code.
+std::string error_body(const Error& error);  // In OpenAI's shape.
+// Only Anthropic's shape holds the request's id, which may be empty.
+std::string error_body(Protocol protocol, const Error& error, std::string_view request_id);
+// The whole event that ends a stream so that the protocol's SDKs throw. They take a stream that
+// simply stops for a complete one.
+std::string error_event(Protocol protocol, const Error& error);
 
-// Answers with the error in OpenAI's shape, adding its retry hints to `headers`.
-Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers);
+// Answers with the error in the protocol's shape, adding its retry hints to `headers`.
+Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
+                  Protocol protocol = Protocol::chat, std::string_view request_id = {});
 
 // The key in Authorization, or in one of the other headers that LiteLLM accepts.
 std::string_view presented_key(const http::Headers& headers);
