@@ -1,1 +1,1 @@
-weir_module(protocols weir_http weir_tokens simdjson::simdjson)
+weir_module(protocols weir_http weir_tokens simdjson::simdjson PkgConfig::xxhash)

@@ -5,11 +5,12 @@
 #include <string_view>
 
 #include "protocols/request.h"
+#include "protocols/splices.h"
 
 namespace weir {
 
 struct Edits {
-  std::string_view model_json;  // The provider's name for the model, quoted.
+  std::string_view model_json;      // The provider's name for the model, quoted.
   std::string_view chat_cap_field;  // The one that the provider obeys in chat calls.
   std::optional<std::int64_t> lowered_cap;
   bool cap_must_hold = false;  // A hard quota counts on it.
@@ -20,7 +21,15 @@ struct Edits {
 class EditedBody {
  public:
   EditedBody(const Request& request, const Edits& edits);
-  [[nodiscard]] std::span<const std::string_view> pieces() const;
+  [[nodiscard]] std::span<const std::string_view> pieces() const { return pieces_; }
+
+ private:
+  Splices splices_;
+  Splices::Pieces pieces_;
 };
+
+// Lowers every cap above `tokens` but an advisor's, and sees that the provider obeys one of them.
+void impose_cap(const Request& request, std::int64_t tokens, std::string_view chat_cap_field,
+                Splices& splices);
 
 }  // namespace weir

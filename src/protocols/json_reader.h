@@ -18,6 +18,7 @@ class JsonReader {
   explicit JsonReader(std::string_view text);
 
   ondemand::object object() { return document_.get_object(); }
+  ondemand::value container() { return document_.get_value(); }  // An object or an array.
   // Whether nothing follows the object, once that has been read through.
   bool at_end() { return document_.current_location().error() != simdjson::SUCCESS; }
 

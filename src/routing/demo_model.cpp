@@ -8,7 +8,7 @@
 
 #include "core/request_id.h"
 #include "core/units.h"
-#include "protocols/chat_request.h"
+#include "protocols/request.h"
 
 namespace weir {
 namespace {
@@ -22,7 +22,7 @@ constexpr const char* kReply =
 
 class DemoReply {
  public:
-  explicit DemoReply(const ChatRequest& request) : request_{request} {
+  explicit DemoReply(const Request& request) : request_{request} {
     for (const absl::string_view word : absl::StrSplit(kReply, ' ')) {
       const std::string piece = (words_.empty() ? "" : " ") + std::string{word};
       is_cut_ = count_tokens(kVocabulary, text_ + piece) > request.cap().value_or(kAmountMax);
@@ -70,13 +70,13 @@ class DemoReply {
   }
 
   [[nodiscard]] json::object usage() const {
-    const std::int64_t input = count_chat_input(request_.body, kVocabulary);
+    const std::int64_t input = count_input(request_, {.vocabulary = {kVocabulary}});
     const std::int64_t output = count_tokens(kVocabulary, text_) * request_.choices;
     return {
         {"prompt_tokens", input}, {"completion_tokens", output}, {"total_tokens", input + output}};
   }
 
-  const ChatRequest& request_;
+  const Request& request_;
   RequestId id_ = RequestId::make(SystemClock{}.now());
   std::vector<std::string> words_;
   std::string text_;
@@ -93,7 +93,7 @@ class DemoCall final : public http::ClientCall {
   Task<Result<>> send(const http::ClientRequest& sent) override {
     std::string body;
     for (const std::string_view piece : sent.body) body += piece;
-    const Result<ChatRequest> request = read_chat_request(pad(body));
+    const Result<Request> request = read_request(Protocol::chat, pad(body));
     if (!request) co_return request.error();
     const DemoReply reply{*request};
     reply_ = request->stream ? reply.stream() : reply.whole();
