@@ -90,12 +90,13 @@ json::object openai_error(const Error& error) {
 
 // Codex reads response.error, and takes its wait from the wording. OpenAI's SDKs throw only for an
 // `error` at the top.
-std::string failed_response(Error error) {
+std::string failed_response(Error error, std::string_view code) {
   if (error.retry_after > Micros{0}) {
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(with_jitter(error.retry_after));
     error.message += " Please try again in " + format_decimal(wait.count(), 3) + "s.";
   }
-  const json::object details = openai_error(error);
+  json::object details = openai_error(error);
+  if (!code.empty()) details["code"] = code;
   const json::object response{{"object", "response"},
                               {"status", "failed"},
                               {"error", details},
@@ -124,9 +125,9 @@ std::string error_body(Protocol protocol, const Error& error, std::string_view r
   return json::serialize(body);
 }
 
-std::string error_event(Protocol protocol, const Error& error) {
+std::string error_event(Protocol protocol, const Error& error, std::string_view code) {
   if (protocol == Protocol::responses) {
-    return "event: response.failed\ndata: " + failed_response(error) + "\n\n";
+    return "event: response.failed\ndata: " + failed_response(error, code) + "\n\n";
   }
   const std::string name = protocol == Protocol::messages ? "event: error\n" : "";
   return name + "data: " + error_body(protocol, error, {}) + "\n\n";

@@ -17,8 +17,8 @@ std::string error_body(const Error& error);  // In OpenAI's shape.
 // Only Anthropic's shape holds the request's id, which may be empty.
 std::string error_body(Protocol protocol, const Error& error, std::string_view request_id);
 // The whole event that ends a stream so that the protocol's SDKs throw. They take a stream that
-// simply stops for a complete one.
-std::string error_event(Protocol protocol, const Error& error);
+// simply stops for a complete one. `code` is a provider's own, which Codex acts on.
+std::string error_event(Protocol protocol, const Error& error, std::string_view code = {});
 
 // Answers with the error in the protocol's shape, adding its retry hints to `headers`.
 Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,

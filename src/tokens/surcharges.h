@@ -18,7 +18,7 @@ struct Surcharges {
 
 // By the model's id in the price list.
 inline Surcharges surcharges_of(std::string_view id) {
-  if (id == "claude-opus-4-6" || id == "claude-opus-4-7") return {.fast = 6 * kOnce};
+  if (id == "claude-opus-4-6") return {.fast = 6 * kOnce};
   return {};
 }
 
