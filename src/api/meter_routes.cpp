@@ -52,8 +52,8 @@ json::object receipt_json(std::string_view request_id, const Meter::Receipt& rec
 // A model that the gateway does not serve can be metered too, but has no price.
 Result<ModelFacts> facts_for(const Catalogue& catalogue, const Caller& caller,
                              std::string_view model) {
-  const auto target = catalogue.choose(model);
-  ModelFacts facts = target ? (*target)->facts : ModelFacts{};
+  const auto targets = catalogue.group(model);
+  ModelFacts facts = targets ? (*targets)->front()->facts : ModelFacts{};
   if (!facts.tariff && needs_price(caller.parties, model)) return unpriced_model(model);
   return facts;
 }
@@ -93,7 +93,8 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
                         .model_max_output = facts->max_output_tokens,
                         .context = facts->context_tokens};
   if (facts->tariff)
-    reservation.demand.price = facts->tariff->ceiling(input, tier, false, call.now);
+    reservation.demand.price =
+        facts->tariff->ceiling(input, {.service_tier = tier, .time = call.now});
   const std::string request_id = reservation.request_id;
   MeteredCall applicant{call.exchange, catalogue->config()->server};
   const Result<Meter::Receipt> receipt = co_await meter.reserve(std::move(reservation), applicant);
@@ -157,8 +158,8 @@ Task<Result<>> read_settlement(Call& call, const Catalogue& catalogue, const jso
   const Result<ModelFacts> facts = facts_for(catalogue, *caller, entry.model);
   if (!facts) co_return facts.error();
   if (facts->tariff) {
-    const Price& price =
-        facts->tariff->price(entry.usage.input, tier, settlement.time.value_or(call.now));
+    const Price& price = facts->tariff->price(
+        entry.usage.input, {.service_tier = tier, .time = settlement.time.value_or(call.now)});
     entry.price = price.text;
     entry.cost = price.cost(entry.usage);
   }

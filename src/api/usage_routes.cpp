@@ -74,7 +74,11 @@ json::object model_json(std::string_view name) {
   return {{"id", name},
           {"object", "model"},
           {"created", kCreated},
-          {"owned_by", name == "demo" ? "weir-demo" : "weir"}};
+          {"owned_by", name == "demo" ? "weir-demo" : "weir"},
+          // The same again, as Anthropic's clients read it.
+          {"type", "model"},
+          {"display_name", name},
+          {"created_at", format_time(Time{std::chrono::seconds{kCreated}})}};
 }
 
 Task<Result<Reply>> show_models(Call& call, const Models& models) {
@@ -89,7 +93,8 @@ Task<Result<Reply>> show_models(Call& call, const Models& models) {
   for (const std::string_view name : catalogue->names()) {
     if (call.caller.may_use(name)) data.push_back(model_json(name));
   }
-  co_return json_reply(json::object{{"object", "list"}, {"data", std::move(data)}});
+  co_return json_reply(
+      json::object{{"object", "list"}, {"data", std::move(data)}, {"has_more", false}});
 }
 
 Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler) {

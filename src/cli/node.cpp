@@ -23,9 +23,10 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       quota_{ledger_, counters_, *accounts_, clock_, alerts_},
       meter_{quota_, store, clock_},
       replays_{store, clock_},
+      stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
       background_{http::usable_cores()},
-      gateway_{clock_, *accounts_, quota_, models_, replays_, background_},
+      gateway_{clock_, *accounts_, quota_, models_, replays_, stored_responses_, background_},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); }}} {
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_meter_routes(api_.router(), meter_, models_);
@@ -37,10 +38,8 @@ Node::~Node() { store_.close(); }
 std::shared_ptr<const Config> Node::config() const { return models_.catalogue()->config(); }
 
 Task<> Node::handle(http::Exchange& exchange) {
-  const std::string_view path = exchange.path();
-  if (path != "/v1/chat/completions" && path != "/chat/completions") return api_.handle(exchange);
-  if (exchange.method() == "POST") return serve_chat(gateway_, exchange);
-  return reject(exchange, {Cause::method_not_allowed, "This route takes POST."});
+  if (std::optional<Task<>> call = serve_model_route(gateway_, exchange)) return std::move(*call);
+  return api_.handle(exchange);
 }
 
 Task<> Node::reject(http::Exchange& exchange, Error error) {
@@ -63,6 +62,7 @@ void Node::start_chores() {
   spawn(keep_discovering());
   spawn(each_second());
   spawn(each_hour());
+  spawn(stored_responses_.resume());
 }
 
 Task<> Node::keep_discovering() {
@@ -90,6 +90,7 @@ Task<> Node::each_hour() {
       co_await ledger_.delete_entries_before(clock_.now() - *retention);
     }
     co_await replays_.forget_old();
+    co_await stored_responses_.forget_old();
     co_await sleep_for(1h);
     co_await meter_.forget_old_calls();
   }

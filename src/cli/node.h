@@ -45,6 +45,7 @@ class Node final : public http::Service {
   Quota quota_;
   Meter meter_;
   Replays replays_;
+  StoredResponses stored_responses_;
   WebhookSender webhooks_;
   Background background_;
   Gateway gateway_;

@@ -26,19 +26,41 @@ std::string join_path(std::string_view base, std::string_view path) {
   return std::string{base}.append(path.substr(shared));
 }
 
-// The o-series, and GPT-5 and later, which refuse max_tokens.
-bool is_reasoning_model(std::string_view model) {
-  if (model.size() > 1 && model[0] == 'o') return absl::ascii_isdigit(model[1]);
-  return model.starts_with("gpt-") && model.size() > 4 && model[4] >= '5' && model[4] <= '9';
+// `route` stays out of the join, so that a base ending in /chat is not mistaken for part of it.
+std::string make_url(const DeploymentConfig& deployment, std::string_view base,
+                     std::string_view path, std::string_view route) {
+  const bool is_wildcard = deployment.model.find('*') != std::string::npos;
+  return absl::StrReplaceAll(
+      join_path(base, absl::StrReplaceAll(std::string{path}, {{"{route}", "/{route}"}})),
+      {{"/{route}", std::string{route}},
+       {"{model}", is_wildcard ? "{model}" : encode(deployment.model)},
+       {"{api_version}", encode(deployment.api_version)}});
 }
 
-// "openai/" with another address is usually vLLM, Ollama or llama.cpp, and Ollama ignores
-// max_completion_tokens without a word.
-bool imitates_openai(const DeploymentConfig& deployment) {
-  const std::string host =
-      absl::AsciiStrToLower(urls::parse_uri(deployment.api_base).value().host());
-  return !host.ends_with(".openai.com") && !host.ends_with(".openai.azure.com") &&
-         !is_reasoning_model(deployment.model);
+// The base without the part that belongs to the provider's usual path.
+std::string_view root_of(std::string_view base) {
+  const std::size_t origin = urls::parse_uri(base).value().encoded_origin().size();
+  base = base.substr(0, base.find("/openai/deployments/", origin));
+  if (base.size() > origin && base.ends_with("/v1")) base.remove_suffix(3);
+  return base;
+}
+
+std::string_view azure_path(DeploymentConfig& deployment) {
+  std::string& version = deployment.api_version;
+  if (version.empty()) version = kAzureVersion;
+  const Provider& azure = *deployment.provider;
+  // Versions are dates, but for "v1", "latest" and "preview".
+  if (!absl::ascii_isdigit(version.front()) || deployment.api_base.ends_with("/openai/v1")) {
+    return azure.responses_path;
+  }
+  const bool names_deployment =
+      deployment.api_base.find("/openai/deployments/") != std::string::npos;
+  return names_deployment ? azure.path.substr(azure.path.find("{route}")) : azure.path;
+}
+
+bool is_openai_host(std::string_view base) {
+  const std::string host = absl::AsciiStrToLower(urls::parse_uri(base).value().host());
+  return host.ends_with(".openai.com") || host.ends_with(".openai.azure.com");
 }
 
 }  // namespace
@@ -79,29 +101,31 @@ Result<std::string> read_upstream(std::string_view url) {
   return *base + "/v1";
 }
 
-void resolve_chat_call(DeploymentConfig& deployment) {
+void resolve_calls(DeploymentConfig& deployment) {
   const Provider& provider = *deployment.provider;
   deployment.cap_field = provider.cap_field;
   if (deployment.api_base.empty()) return;
-  std::string_view path = provider.chat_path;
-  bool needs_old_cap = provider.name == "openai" && imitates_openai(deployment);
+  const bool imitates_openai = provider.name == "openai" && !is_openai_host(deployment.api_base);
+  // Such a server is usually vLLM, Ollama or llama.cpp, and Ollama ignores max_completion_tokens
+  // without a word.
+  bool needs_old_cap = imitates_openai && !is_reasoning_model(deployment.model);
+  std::string_view path = provider.path;
   if (provider.name == "azure") {
-    std::string& version = deployment.api_version;
-    if (version.empty()) version = kAzureVersion;
-    // Versions are dates, but for "v1", "latest" and "preview".
-    if (!absl::ascii_isdigit(version.front()) || deployment.api_base.ends_with("/openai/v1")) {
-      path = "/openai/v1/chat/completions";
-    } else if (deployment.api_base.find("/openai/deployments/") != std::string::npos) {
-      path = path.substr(path.find("/chat/"));
-    }
-    needs_old_cap = version < kAzureFirstVersionWithNewCap;
+    path = azure_path(deployment);
+    needs_old_cap = deployment.api_version < kAzureFirstVersionWithNewCap;
   }
   if (needs_old_cap) deployment.cap_field = "max_tokens";
-  const bool is_wildcard = deployment.model.find('*') != std::string::npos;
-  deployment.chat_url =
-      absl::StrReplaceAll(join_path(deployment.api_base, path),
-                          {{"{model}", is_wildcard ? "{model}" : encode(deployment.model)},
-                           {"{api_version}", encode(deployment.api_version)}});
+
+  for (const Protocol protocol : kProtocols) {
+    std::string_view own_path;
+    if (protocol == Protocol::responses) own_path = provider.responses_path;
+    if (protocol == Protocol::messages) own_path = provider.messages_path;
+    deployment.urls.at(static_cast<std::size_t>(protocol)) =
+        own_path.empty()
+            ? make_url(deployment, deployment.api_base, path, path_of(protocol))
+            : make_url(deployment, root_of(deployment.api_base), own_path, path_of(protocol));
+  }
+  deployment.models_url = make_url(deployment, deployment.api_base, path, "/models");
 }
 
 }  // namespace weir::config

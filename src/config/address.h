@@ -16,7 +16,7 @@ Result<std::string> read_api_base(std::string_view url);
 // The same, with /v1 added unless the path already names a version.
 Result<std::string> read_upstream(std::string_view url);
 
-// Sets chat_url and cap_field from provider, model, api_base and api_version.
-void resolve_chat_call(DeploymentConfig& deployment);
+// Sets the URLs and cap_field from provider, model, api_base and api_version.
+void resolve_calls(DeploymentConfig& deployment);
 
 }  // namespace weir::config

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <boost/json/object.hpp>
 #include <cstdint>
 #include <map>
@@ -23,13 +25,19 @@ struct DeploymentConfig {
   std::string model;       // The provider's name for it. A * stands for what model_name's matched.
   std::string base_model;  // What to look prices up by, if not `model`.
   std::string api_base;    // Without a final slash; the provider's default if none was given.
-  // Where chat calls go. If `model` holds a *, a {model} may be left, for the URL-encoded name.
-  std::string chat_url;
+  ProtocolSet protocols;
+  // Where each protocol's calls go. If `model` holds a *, a {model} may be left for the name.
+  std::array<std::string, kProtocols.size()> urls;
+  std::string models_url;
   std::string_view cap_field;  // The output cap that this upstream obeys. Static text.
-  bool discover = false;       // Ask api_base + "/models" for names and max_model_len.
+  bool discover = false;       // Ask models_url for names and max_model_len.
   std::string api_key;         // Empty: send no auth header.
   std::string api_version;
   std::string organization;
+  std::vector<std::pair<std::string, std::string>> extra_headers;
+  std::vector<std::pair<std::string, std::string>> body_defaults;  // Names, with JSON text.
+  bool drop_params = false;
+  std::vector<std::string> dropped_params;  // Those that the operator names.
   double weight = 1;
   std::int64_t order = 0;
   std::vector<Limit> limits;                   // rpm, tpm and max_parallel_requests.
@@ -38,6 +46,13 @@ struct DeploymentConfig {
   PriceOverrides prices;
   std::int64_t context_tokens = 0;
   std::int64_t max_output_tokens = 0;
+
+  [[nodiscard]] bool sets_header(std::string_view name) const {
+    return std::ranges::any_of(extra_headers, [&](const auto& each) { return each.first == name; });
+  }
+  [[nodiscard]] const std::string& url(Protocol protocol) const {
+    return urls.at(static_cast<std::size_t>(protocol));
+  }
 };
 
 struct OverloadConfig {

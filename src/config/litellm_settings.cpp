@@ -37,8 +37,7 @@ void read_retention(const Setting& setting, Config& config) {
 
 void read_customer_header(const Setting& setting, Config& config) {
   config.customer_header = absl::AsciiStrToLower(setting.text().value_or(""));
-  if (!std::ranges::all_of(config.customer_header,
-                           [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; })) {
+  if (!is_header_name(config.customer_header)) {
     setting.error("must be the name of a header");
   }
 }
@@ -115,6 +114,7 @@ void read_key_ceilings(Section section, Config& config) {
 void read_library(Section& section, const Unsupported& unsupported, Draft& draft) {
   draft.zone = section["timezone"].read(read_zone);
   set_if_given(draft.defaults.timeout, section["request_timeout"].timeout());
+  set_if_given(draft.defaults.drop_params, section["drop_params"].flag());
   read_budgets(section, draft.config);
   read_key_defaults(Section{section["default_key_generate_params"]}, unsupported, draft.config);
   read_key_ceilings(Section{section["upperbound_key_generate_params"]}, draft.config);

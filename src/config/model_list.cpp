@@ -45,6 +45,8 @@ class EntryReader {
     const std::string unknown_provider = read_model();
     if (!unknown_provider.empty()) return disable(unknown_provider);
     if (deployment_.provider != nullptr) read_access();
+    read_protocols();
+    read_call_defaults(params_, deployment_);
     read_limits();
     read_prices(info_);
     read_prices(params_);
@@ -136,6 +138,24 @@ class EntryReader {
     }
   }
 
+  void read_protocols() {
+    const Setting declared = info_["protocols"].or_else(params_["protocols"]);
+    if (!declared && deployment_.provider != nullptr) {
+      deployment_.protocols = deployment_.provider->protocols;
+    }
+    if (info_["mode"].text() == "embedding" && !declared)
+      deployment_.protocols = {Protocol::embeddings};
+    for (const Setting& item : declared.items()) {
+      const std::string name = item.required_text().value_or("chat");
+      const auto* known = std::ranges::find(kProtocolNames, name);
+      if (known == kProtocolNames.end()) {
+        item.error("must be chat, completions, embeddings, responses or messages");
+      } else {
+        deployment_.protocols.add(static_cast<Protocol>(known - kProtocolNames.begin()));
+      }
+    }
+  }
+
   // LiteLLM finds these at any of an entry's three levels.
   std::optional<std::int64_t> read_count(std::string_view name) {
     return params_[name].or_else(entry_[name]).or_else(info_[name]).whole(0, kAmountMax);
@@ -207,13 +227,14 @@ std::string derive_id(const DeploymentConfig& deployment, const Config& config) 
 
 void add_deployment(DeploymentConfig deployment, Config& config) {
   if (deployment.provider->name == "demo") {
+    deployment.protocols = {Protocol::chat};
     // A dollar and two a million tokens, so that money limits can be tried.
     constexpr Attodollars kMicrodollar = 1'000'000'000'000;
     deployment.prices.try_emplace("input_cost_per_token", kMicrodollar);
     deployment.prices.try_emplace("output_cost_per_token", 2 * kMicrodollar);
     if (deployment.max_output_tokens == 0) deployment.max_output_tokens = 4096;
   }
-  resolve_chat_call(deployment);
+  resolve_calls(deployment);
   if (deployment.id.empty()) deployment.id = derive_id(deployment, config);
   config.deployments.push_back(std::move(deployment));
 }

@@ -40,30 +40,40 @@ std::string read_key(std::string_view variable, const Draft& draft, Report& repo
   return key;
 }
 
-// Serves every model of an OpenAI-compatible server. `source` is where its address came from.
-void add_every_model(std::string_view source, const Result<std::string>& base, std::string key,
-                     Draft& draft, Report& report) {
+// Serves every model that a server has. `source` is where its address came from.
+void add_every_model(DeploymentConfig deployment, std::string_view source,
+                     const Result<std::string>& base, Draft& draft, Report& report) {
   if (!base) {
     report.error(0, fmt::format("{} {}", source, base.error().message));
     return;
   }
-  DeploymentConfig deployment = draft.defaults;
-  deployment.model_name = deployment.model = "*";
-  deployment.provider = find_provider("openai");
+  deployment.model = deployment.model_name;
   deployment.api_base = *base;
-  deployment.api_key = std::move(key);
   deployment.discover = true;
   add_deployment(std::move(deployment), draft.config);
 }
 
-// OPENAI_BASE_URL is not read: it is what points clients at weir itself.
-void add_openai(Draft& draft, Report& report) {
-  const Provider& openai = *find_provider("openai");
-  std::string key = read_key(openai.key_variable, draft, report);
-  if (key.empty()) return;
-  const std::string url = draft.environment.get(openai.base_variable);
-  add_every_model(openai.base_variable, read_api_base(url.empty() ? openai.default_base : url),
-                  std::move(key), draft, report);
+void add_upstream(std::string_view url, Draft& draft, Report& report) {
+  DeploymentConfig deployment = draft.defaults;
+  deployment.model_name = "*";
+  deployment.provider = find_provider("openai");
+  deployment.protocols = kEveryProtocol;
+  deployment.api_key = read_key("WEIR_UPSTREAM_API_KEY", draft, report);
+  add_every_model(std::move(deployment), "--upstream", read_upstream(url), draft, report);
+}
+
+// OPENAI_BASE_URL and ANTHROPIC_BASE_URL are not read: they point clients at weir itself.
+void add_if_key_is_set(const Provider& provider, std::string pattern, Draft& draft,
+                       Report& report) {
+  DeploymentConfig deployment = draft.defaults;
+  deployment.api_key = read_key(provider.key_variable, draft, report);
+  if (deployment.api_key.empty()) return;
+  deployment.model_name = std::move(pattern);
+  deployment.provider = &provider;
+  deployment.protocols = provider.protocols;
+  const std::string url = draft.environment.get(provider.base_variable);
+  add_every_model(std::move(deployment), provider.base_variable,
+                  read_api_base(url.empty() ? provider.default_base : url), draft, report);
 }
 
 }  // namespace
@@ -83,11 +93,11 @@ void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& rep
     add_deployment({.model_name = "demo", .provider = find_provider("demo"), .model = "demo"},
                    config);
   }
-  if (!sources.upstream.empty()) {
-    add_every_model("--upstream", read_upstream(sources.upstream),
-                    read_key("WEIR_UPSTREAM_API_KEY", draft, report), draft, report);
+  if (!sources.upstream.empty()) add_upstream(sources.upstream, draft, report);
+  if (!sources.file) {
+    add_if_key_is_set(*find_provider("openai"), "*", draft, report);
+    add_if_key_is_set(*find_provider("anthropic"), "claude-*", draft, report);
   }
-  if (!sources.file) add_openai(draft, report);
   if (!sources.budget.empty()) {
     add_budget(sources.budget, config, report);
     config.zone = absl::LocalTimeZone();

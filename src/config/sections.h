@@ -19,7 +19,7 @@ struct Draft {
   Environment environment;
   std::filesystem::path folder;  // The file's, for the paths in it.
   std::optional<absl::TimeZone> zone;
-  DeploymentConfig defaults;  // Timeouts.
+  DeploymentConfig defaults;  // Timeouts and drop_params.
   std::optional<std::int64_t> default_parallel_requests;
 };
 
@@ -28,6 +28,8 @@ void read_own_sections(Section& root, Draft& draft);
 // general_settings, litellm_settings and router_settings.
 void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft);
 void read_model_list(const Setting& list, const Unsupported& unsupported, Draft& draft);
+// What an entry's litellm_params add to each call or leave out: body members and headers.
+void read_call_defaults(Section& params, DeploymentConfig& deployment);
 // The flags, and what the environment adds by itself.
 void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& report);
 
@@ -38,6 +40,7 @@ void add_deployment(DeploymentConfig deployment, Config& config);
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t mebibytes_max);
 // Whether the text can be sent in a header, as a key must.
 bool is_header_text(std::string_view text);
+bool is_header_name(std::string_view text);
 inline constexpr std::string_view kNotHeaderText = "must be printable ASCII, on one line";
 
 }  // namespace weir::config

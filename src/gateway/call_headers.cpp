@@ -1,7 +1,7 @@
 #include "gateway/call_headers.h"
 
 #include "core/text.h"
-#include "protocols/chat_request.h"
+#include "protocols/request.h"
 
 namespace weir {
 namespace {
@@ -27,14 +27,17 @@ Result<CallHeaders> read_call_headers(const http::Headers& headers,
     if (!priority) return invalid("x-priority", "must be LOW, NORMAL or CRITICAL.");
     read.priority = *priority;
   }
-  const auto session = read_name(headers, {"x-session-id", "x-litellm-session-id"});
+  const auto session = read_name(headers, {"x-session-id", "x-litellm-session-id",
+                                           "x-claude-code-session-id", "session-id", "session_id"});
+  const auto agent = read_name(headers, {"x-claude-code-agent-id", "x-openai-subagent"});
   const auto customer =
       read_name(headers, {"x-litellm-customer-id", "x-litellm-end-user-id", customer_header});
   const auto idempotency_key = read_name(headers, {"idempotency-key"});
-  for (const auto* name : {&session, &customer, &idempotency_key}) {
+  for (const auto* name : {&session, &agent, &customer, &idempotency_key}) {
     if (!*name) return name->error();
   }
   if (!session->empty()) read.session = valid_utf8(*session);
+  if (!agent->empty()) read.agent = valid_utf8(*agent);
   if (!customer->empty()) read.customer = valid_utf8(*customer);
   // The IETF draft quotes the key and Stripe does not.
   std::string_view key = *idempotency_key;

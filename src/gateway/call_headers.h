@@ -13,6 +13,7 @@ namespace weir {
 struct CallHeaders {
   Priority priority = Priority::normal;
   std::string session;
+  std::string agent;  // A sub-agent within the session.
   std::string customer;
   std::string_view idempotency_key;
 };

@@ -3,6 +3,7 @@
 #include "core/background.h"
 #include "gateway/cached_shares.h"
 #include "gateway/replays.h"
+#include "gateway/stored_responses.h"
 #include "overload/load.h"
 #include "quota/quota.h"
 #include "routing/models.h"
@@ -16,12 +17,13 @@ struct Gateway {
   Quota& quota;
   Models& models;
   Replays& replays;
+  StoredResponses& stored_responses;
   Background& background;
   Load load;
   CachedShares cached_shares;
 };
 
-// Serves one call to /v1/chat/completions.
-Task<> serve_chat(Gateway& gateway, http::Exchange& exchange);
+// The task that serves a route to a model. Empty for any other path.
+std::optional<Task<>> serve_model_route(Gateway& gateway, http::Exchange& exchange);
 
 }  // namespace weir

@@ -1,17 +1,15 @@
 #include "gateway/proxied_call.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "gateway/limit_headers.h"
-#include "protocols/chat_edits.h"
+#include "gateway/billing.h"
+#include "protocols/edited_body.h"
 #include "protocols/errors.h"
 
 namespace weir {
 namespace {
-
-// Work on a larger body would stall the loop's other calls for more than about a millisecond.
-constexpr std::size_t kCountOnLoopBytesMax = std::size_t{48} * 1024;
-constexpr std::size_t kParseOnLoopBytesMax = std::size_t{1024} * 1024;
 
 bool cap_must_hold(const Hold& hold) {
   return std::ranges::any_of(hold.claims, [](const Claim& claim) {
@@ -21,95 +19,42 @@ bool cap_must_hold(const Hold& hold) {
 
 }  // namespace
 
-Task<> serve_chat(Gateway& gateway, http::Exchange& exchange) {
-  ProxiedCall call{gateway, exchange};
-  co_await call.run();
-}
-
-ProxiedCall::ProxiedCall(Gateway& gateway, http::Exchange& exchange)
-    : gateway_{gateway},
-      exchange_{exchange},
-      catalogue_{gateway.models.catalogue()},
-      arrived_{gateway.clock.now()} {
+ProxiedCall::ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol)
+    : Visit{gateway, exchange, protocol} {
   hold_wait = config().server.hold_wait;
   pacing_wait = config().server.pacing_wait;
-  exchange.on_caller_left([this] {
-    wakeup.wake();
-    if (relay_ != nullptr) relay_->caller_left();
-  });
-}
-
-ProxiedCall::~ProxiedCall() { exchange_.on_caller_left(nullptr); }
-
-Task<> ProxiedCall::run() {
-  const Result<> served = co_await serve();
-  if (!served) co_await refuse(served.error());
 }
 
 Task<Result<>> ProxiedCall::serve() {
-  Result<Caller> caller =
-      gateway_.accounts.authenticate(presented_key(exchange_.headers()), arrived_);
-  if (!caller) co_return caller.error();
-  caller_ = std::move(*caller);
-
-  if (Result<> kept = shed(); !kept) co_return kept;
-  if (Result<> understood = co_await read(); !understood) co_return understood;
+  if (Result<> understood = co_await read(false); !understood) co_return understood;
   if (!asked_.idempotency_key.empty()) {
     const Result<bool> replayed = co_await replay_if_repeated();
     if (!replayed) co_return replayed.error();
     if (*replayed) co_return Result<>{};
   }
-  if (Result<> routed = co_await route_and_price(); !routed) co_return routed;
+  if (Result<> routed = co_await route(); !routed) co_return routed;
+  if (Result<> applied = co_await apply_controls(); !applied) co_return applied;
+  if (Result<> priced = price(); !priced) co_return priced;
   if (Result<> held = co_await hold(); !held) co_return held;
   co_await relay_and_settle();
   co_return Result<>{};
 }
 
-Result<> ProxiedCall::shed() {
-  Result<CallHeaders> asked = read_call_headers(exchange_.headers(), config().customer_header);
-  if (!asked) return asked.error();
-  asked_ = std::move(*asked);
-  priority_ = std::min(asked_.priority, caller_->max_priority);
-  return slot_.emplace(gateway_.load).admits(*priority_, config().overload);
-}
-
-Task<Result<>> ProxiedCall::read() {
-  const Result<std::string_view> body = co_await exchange_.read_body(config().max_body_bytes);
-  if (!body) co_return body.error();
-  Result<ChatRequest> request;
-  const auto parse = [&] { request = read_chat_request(*body); };
-  co_await run_aside_if(body->size() > kParseOnLoopBytesMax, parse);
-  if (!request) co_return request.error();
-  request_ = std::move(*request);
-
-  if (asked_.customer.empty()) asked_.customer = request_.customer;
-  if (!asked_.customer.empty()) {
-    const Result<> added =
-        co_await gateway_.accounts.add_customer(*caller_, asked_.customer, arrived_);
-    if (!added) co_return added;
-    if (caller_->max_priority < *priority_) {
-      priority_ = caller_->max_priority;
-      if (Result<> kept = slot_->admits(*priority_, config().overload); !kept) co_return kept;
-    }
-  }
-  if (caller_->may_use(request_.model)) co_return Result<>{};
-  co_return model_not_allowed(request_.model);
-}
-
 Task<Result<bool>> ProxiedCall::replay_if_repeated() {
   Digest digest{};
-  const auto hash = [&] { digest = sha256(request_.body); };
+  const auto hash = [&] { digest = hmac_sha256(name_of(protocol_), request_.body); };
   co_await run_aside_if(request_.body.size() > kParseOnLoopBytesMax, hash);
-  turn_.emplace(gateway_.replays, caller_->parties.owners.key, presented_key(exchange_.headers()),
-                asked_.idempotency_key, digest);
+  turn_.emplace(gateway_.replays, key(), presented_key(exchange_.headers()), asked_.idempotency_key,
+                digest);
   const Result<std::optional<Recording>> found = co_await turn_->begin(exchange_);
   if (!found) co_return found.error();
   if (!*found) co_return false;
   turn_.reset();
 
   const Recording& recording = **found;
+  id_ = recording.request_id;
   co_await read_limits();
-  http::HeaderLines lines = headers(recording.request_id);
+  http::HeaderLines lines = headers();
   lines.add("idempotent-replayed", "true");
   lines.add("x-litellm-response-cost", "0");
   lines.add("content-type", recording.is_stream ? "text/event-stream" : "application/json");
@@ -117,177 +62,224 @@ Task<Result<bool>> ProxiedCall::replay_if_repeated() {
   co_return true;
 }
 
-Task<Result<>> ProxiedCall::route_and_price() {
-  if (!catalogue_->lists(request_.model)) catalogue_ = co_await gateway_.models.full_catalogue();
-  auto target = catalogue_->choose(request_.model);
-  if (!target) co_return target.error();
-  target_ = std::move(*target);
-  if (!target_->facts.tariff && needs_price(caller_->parties, request_.model)) {
-    co_return unpriced_model(request_.model);
-  }
-  demand = {.input_bound = request_.input_bound,
-            .input_is_estimate = !target_->vocabulary.exact,
-            .cap = request_.cap(),
-            .choices = request_.choices,
-            .model_max_output = target_->facts.max_output_tokens,
-            .context = target_->facts.context_tokens};
-  price_demand(request_.input_bound);
+Task<Result<>> ProxiedCall::apply_controls() {
+  const DeploymentConfig& deployment = *target_->deployment;
+  const RewriteRules rules{.defaults = deployment.body_defaults,
+                           .dropped = target_->door(protocol_).dropped_params,
+                           .chat_cap_field = deployment.cap_field,
+                           .controls = caller_.controls(),
+                           .provider_takes_cache_key = deployment.provider->takes_cache_key,
+                           .key = key()};
+  if (rules.empty()) co_return Result<>{};
+  Result<std::unique_ptr<Rewritten>> rewritten = Error{};
+  const auto apply = [&] { rewritten = rewrite(request_, target_->traits, rules); };
+  const std::size_t on_loop_max =
+      rules.controls.max_context_tokens ? kCountOnLoopBytesMax : kParseOnLoopBytesMax;
+  co_await run_aside_if(request_.body.size() > on_loop_max, apply);
+  if (!rewritten) co_return rewritten.error();
+  rewritten_ = std::move(*rewritten);
   co_return Result<>{};
 }
 
-void ProxiedCall::price_demand(std::int64_t input) {
-  if (const auto& tariff = target_->facts.tariff) {
-    demand.price = tariff->ceiling(input, request_.service_tier, request_.has_audio, arrived_);
+Result<> ProxiedCall::price() {
+  const Request& sent = request();
+  const ModelFacts& facts = target_->facts;
+  if (!facts.tariff && needs_price(caller_.parties, sent.model)) return unpriced_model(sent.model);
+  // OpenRouter would pick among these and bill for its pick.
+  if (protocol_ != Protocol::messages && !sent.other_models.empty()) {
+    return invalid("models", "is not supported: set fallbacks in the gateway's config.");
   }
+  for (const std::string& model : sent.other_models) {
+    const Catalogue::Group siblings = catalogue_->siblings(*target_, model);
+    const auto allowed = std::ranges::find_if(
+        siblings, [&](const auto& sibling) { return caller_.may_use(sibling->name); });
+    if (allowed == siblings.end()) return model_not_allowed(model);
+    const auto& tariff = (*allowed)->facts.tariff;
+    if (!tariff && needs_price(caller_.parties, sent.model))
+      return unpriced_model((*allowed)->name);
+    if (tariff) other_tariffs_.push_back(tariff);
+  }
+  demand = {.input_bound = bound_input(sent, target_->traits) + history_tokens_,
+            .input_is_estimate = !target_->traits.vocabulary.exact,
+            .cap = sent.choices == 0 ? 0 : sent.cap(),
+            .cap_min = sent.cap_min,
+            .choices = std::max<std::int64_t>(sent.choices, 1),
+            .model_max_output = facts.max_output_tokens,
+            .context = facts.context_tokens};
+  price_demand(demand.input_bound);
+  return {};
+}
+
+void ProxiedCall::price_demand(std::int64_t input) {
+  if (!target_->facts.tariff) return;
+  const Request& sent = request();
+  const PriceTerms terms{sent.service_tier,    sent.fast, sent.us_only, sent.has_audio,
+                         sent.caches_for_hour, arrived_};
+  PriceCeiling ceiling = target_->facts.tariff->ceiling(input, terms);
+  // Each other model may read the whole input as well.
+  for (const auto& tariff : other_tariffs_) {
+    const PriceCeiling other = tariff->ceiling(input, terms);
+    ceiling.input += other.input;
+    ceiling.output = std::max(ceiling.output, other.output);
+  }
+  ceiling.allow_searches(sent.searches_max);
+  demand.price = ceiling;
+}
+
+Task<> ProxiedCall::count_input() {
+  if (!counted_ && request().body.size() <= kParseOnLoopBytesMax) {
+    counted_ = count_input_within(request(), target_->traits, kCountOnLoopBytesMax);
+  }
+  if (!counted_) {
+    const auto count = [this] { counted_ = weir::count_input(request(), target_->traits); };
+    co_await gateway_.background.run(count);
+  }
+  const std::int64_t input = target_->ratio->correct(counted_.value_or(0)) + history_tokens_;
+  demand.input = input;
+  demand.input_bound = std::max(demand.input_bound, input);
+  if (!demand.input_is_estimate) price_demand(input);
 }
 
 Task<Result<>> ProxiedCall::hold() {
   Quota& quota = gateway_.quota;
-  Hold& hold = hold_.emplace(quota.bookkeeper(), caller_->parties, request_.model);
-  if (target_->party) hold.parties.all.push_back(*target_->party);
-  if (Result<> admitted = co_await quota.admit(hold, *this); !admitted) co_return admitted;
-  if (hold.past_soft_limit) {
-    priority_ = Priority::low;
-    if (Result<> kept = slot_->admits(*priority_, config().overload); !kept) {
-      quota.bookkeeper().withdraw(hold);
+  hold_ = std::make_unique<Hold>(quota.bookkeeper(), caller_.parties, request_.model);
+  if (target_->party) hold_->parties.all.push_back(*target_->party);
+  if (Result<> admitted = co_await quota.admit(*hold_, *this); !admitted) co_return admitted;
+  if (hold_->past_soft_limit) {
+    if (Result<> kept = lower_priority(Priority::low); !kept) {
+      quota.bookkeeper().withdraw(*hold_);
       co_return kept;
     }
   }
-  co_await quota.pace(hold, *this);
+  id_ = hold_->id.text();
+  lowered_cap_ = hold_->lowered_cap;
+  co_await quota.pace(*hold_, *this);
   co_return Result<>{};
 }
 
-Task<> ProxiedCall::refuse(Error error) {
-  slot_.reset();
-  if (caller_ && error.cause != Cause::caller_left) {
-    gateway_.quota.refusals().count(caller_->parties.owners.key, arrived_, request_.model,
-                                    code_of(error.cause));
-    if (!hold_ || hold_->claims.empty()) co_await read_limits();
-  }
-  http::HeaderLines lines = headers(RequestId::make(arrived_).text());
-  co_await send_error(exchange_, std::move(error), std::move(lines));
-}
-
-// If they cannot be read, the answer goes without their headers.
-Task<> ProxiedCall::read_limits() {
-  hold_.emplace(gateway_.quota.bookkeeper(), caller_->parties, request_.model);
-  co_await gateway_.quota.read(*hold_, false);
-}
-
 Task<> ProxiedCall::relay_and_settle() {
-  const std::string id = hold_->id.text();
-  Recording recording;
-  const bool show_usage = request_.wants_usage || config().always_include_stream_usage;
-  Relay relay{exchange_, *target_, {request_.stream, show_usage, turn_ ? &recording : nullptr}};
-  if (has_left()) {
-    relay.fail({Cause::caller_left, "The caller left."});
-  } else {
-    const EditedChatBody body{request_,
-                              {target_->model_json, target_->deployment->cap_field,
-                               hold_->lowered_cap, cap_must_hold(*hold_)}};
-    relay_ = &relay;
-    if (co_await relay.open(body.pieces())) {
-      const http::HeaderLines lines = headers(id);
-      co_await relay.pump(lines);
-    }
-    relay_ = nullptr;
+  Entry entry = blank_entry();
+  Recording recording{.request_id = id_};
+  Relay::Options options{
+      .protocol = protocol_,
+      .stream = request().stream,
+      .show_usage_chunk = request().wants_usage || config().always_include_stream_usage,
+      .recording = turn_ ? &recording : nullptr};
+  if (request().background) {
+    options.on_id = [&](const Relay& relay) { return hand_to_background(relay, entry); };
   }
+  Relay relay{exchange_, *target_, std::move(options)};
+  const EditedBody body{
+      request(),
+      {target_->model_json, target_->deployment->cap_field, lowered_cap_, cap_must_hold(*hold_)}};
+  co_await carry(relay, target_->door(protocol_).endpoint.get(), body.pieces());
 
-  Entry entry = entry_for(relay);
-  co_await measure(relay, entry);
-  absl::AnyInvocable<void(Transaction&)> keep_response;
-  if (turn_ && entry.outcome == Outcome::success) {
-    recording.request_id = id;
-    keep_response = turn_->keep(recording);
+  Result<> settled;
+  if (is_in_background_) {
+    settled = co_await leave_in_background(relay, recording);
+  } else {
+    settled = co_await settle(relay, entry, recording);
   }
-  const Result<> settled =
-      co_await gateway_.quota.settle(*hold_, entry, demand, std::move(keep_response));
   turn_.reset();
   slot_.reset();
   if (!settled) relay.fail(settled.error());
 
-  http::HeaderLines lines = headers(id);
-  if (settled && target_->facts.tariff) {
+  http::HeaderLines lines = headers();
+  if (settled && !is_in_background_ && target_->facts.tariff) {
     lines.add("x-litellm-response-cost", format_dollars(entry.cost));
   }
-  co_await relay.finish(std::move(lines));
+  if (!is_in_background_) co_await learn_ratio(entry);
+  co_await relay.finish(std::move(lines), id_);
 }
 
-Entry ProxiedCall::entry_for(const Relay& relay) const {
+Entry ProxiedCall::blank_entry() const {
   return {.id = hold_->id,
-          .duration = std::max(gateway_.clock.now() - hold_->id.time, Micros{0}),
           .owners = hold_->parties.owners,
           .customer = asked_.customer,
-          .plan = std::string{caller_->plan},
+          .plan = std::string{caller_.plan},
           .session = asked_.session,
+          .agent = asked_.agent,
           .model = request_.model,
           .deployment = target_->deployment->id,
-          .provider_id = relay.response().id(),
-          .outcome = relay.outcome(),
-          .requests = relay.outcome() == Outcome::provider_error ? 0 : 1};
+          .protocol = protocol_};
 }
 
-// The provider's report is the truth. Only what it leaves out is counted here.
-Task<> ProxiedCall::measure(const Relay& relay, Entry& entry) {
-  if (!relay.reached_model()) co_return;
-  const ChatResponse& response = relay.response();
-  TokenUsage usage = response.usage().value_or(TokenUsage{});
-  const bool is_reported =
-      response.usage() && (entry.outcome == Outcome::success || response.usage_is_current());
-  if (is_reported) {
-    gateway_.cached_shares.note(entry.owners.key, entry.session, usage);
-  } else {
-    if (usage.input == 0) {
-      if (!demand.input) co_await count_input();
-      usage.input = demand.input.value_or(0);
-      usage.cached =
-          gateway_.cached_shares.cached_part(entry.owners.key, entry.session, usage.input);
+Task<Result<>> ProxiedCall::settle(const Relay& relay, Entry& entry, Recording& recording) {
+  const Response& response = relay.response();
+  entry.duration = std::max(gateway_.clock.now() - entry.id.time, Micros{0});
+  entry.provider_id = response.id();
+  entry.outcome = relay.outcome();
+  entry.requests = entry.outcome == Outcome::provider_error ? 0 : 1;
+  if (relay.reached_model()) {
+    TokenUsage own_count;
+    if (const auto& usage = response.usage(); usage && usage->input > 0) {
+      gateway_.cached_shares.note(key(), entry.session, *usage);
+    } else {
+      co_await count_input();
+      own_count.input = demand.input.value_or(0);
+      own_count.cached = gateway_.cached_shares.cached_part(key(), entry.session, own_count.input);
     }
-    usage.output = std::max(usage.output, response.count_output());
+    bill(entry, response, *catalogue_, *target_, own_count, request().service_tier);
   }
 
-  Nanodollars cost = 0;
-  if (const auto& tariff = target_->facts.tariff) {
-    const std::string& tier =
-        response.service_tier().empty() ? request_.service_tier : response.service_tier();
-    const Price& price = tariff->price(usage.input, tier, entry.id.time);
-    entry.price = price.text;
-    cost = price.cost(usage);
-  }
-  if (entry.outcome == Outcome::provider_error) {
-    entry.operator_cost = cost;
-  } else {
-    entry.estimated = !is_reported;
-    entry.usage = usage;
-    entry.cost = cost;
-  }
-}
-
-Task<> ProxiedCall::count_input() {
-  const auto count = [this] {
-    demand.input = count_chat_input(request_.body, target_->vocabulary.vocabulary);
+  absl::AnyInvocable<void(Transaction&)> keep_recording;
+  if (turn_ && entry.outcome == Outcome::success) keep_recording = turn_->keep(recording);
+  const auto keep = [&](Transaction& transaction) {
+    if (keep_recording) keep_recording(transaction);
+    if (request().store && !entry.provider_id.empty()) {
+      StoredResponses::remember(transaction.db, entry);
+    }
   };
-  co_await run_aside_if(request_.body.size() > kCountOnLoopBytesMax, count);
-  if (!demand.input_is_estimate) price_demand(demand.input.value_or(0));
+  co_return co_await gateway_.quota.settle(*hold_, entry, demand, std::ref(keep));
 }
 
-Task<> ProxiedCall::run_aside_if(bool is_slow, Job job) {
-  if (is_slow) {
-    co_await gateway_.background.run(std::move(job));
-  } else {
-    job();
+// From here the work goes on whatever becomes of this connection, and so must its hold.
+Task<Result<>> ProxiedCall::hand_to_background(const Relay& relay, Entry& entry) {
+  co_await count_input();
+  entry.provider_id = relay.response().id();
+  entry.usage.input = demand.input.value_or(0);
+  is_in_background_ = true;
+  co_return co_await gateway_.stored_responses.watch(entry, std::move(hold_));
+}
+
+Task<Result<>> ProxiedCall::leave_in_background(const Relay& relay, Recording& recording) {
+  Result<> noted;
+  if (relay.is_concluded()) {
+    noted = co_await gateway_.stored_responses.conclude(key(), relay.response().id(),
+                                                        relay.response(), relay.outcome());
   }
+  if (noted && turn_ && relay.outcome() == Outcome::success) {
+    noted = co_await turn_->keep_now(recording);
+  }
+  co_await read_limits();
+  co_return noted;
 }
 
-bool ProxiedCall::has_left() const { return exchange_.caller_left(); }
+// Only from calls whose whole input is in the body.
+Task<> ProxiedCall::learn_ratio(const Entry& entry) {
+  const Request& sent = request();
+  if (!demand.input_is_estimate || entry.outcome != Outcome::success || entry.estimated ||
+      history_tokens_ > 0 || sent.searches_max > 0 || !sent.other_models.empty() ||
+      !sent.item_references.empty()) {
+    co_return;
+  }
+  if (!counted_ && target_->ratio->wants_sample(entry.usage.input)) co_await count_input();
+  if (counted_) target_->ratio->learn(*counted_, entry.usage.input);
+}
 
-http::HeaderLines ProxiedCall::headers(std::string_view request_id) const {
-  http::HeaderLines lines;
-  lines.add("x-request-id", request_id);
-  if (priority_) lines.add("x-weir-priority", name_of(*priority_));
-  if (!hold_) return lines;
-  add_limit_headers(lines, *hold_, gateway_.clock.now());
-  if (hold_->admitted && hold_->lowered_cap) lines.add("x-weir-output-cap", *hold_->lowered_cap);
+http::HeaderLines ProxiedCall::headers(bool is_spent) const {
+  http::HeaderLines lines = Visit::headers(is_spent);
+  std::optional<std::int64_t> cap = lowered_cap_;
+  if (rewritten_) {
+    if (!cap) cap = rewritten_->output_cap;
+    if (rewritten_->trimmed_messages > 0) {
+      lines.add("x-weir-trimmed",
+                fmt::format("messages={}; tokens={}", rewritten_->trimmed_messages,
+                            rewritten_->trimmed_tokens));
+    }
+    if (!rewritten_->caching.empty()) lines.add("x-weir-cache", rewritten_->caching);
+  }
+  if (cap) lines.add("x-weir-output-cap", *cap);
   return lines;
 }
 

@@ -1,59 +1,46 @@
 #pragma once
 
-#include "gateway/call_headers.h"
-#include "gateway/gateway.h"
-#include "gateway/relay.h"
-#include "protocols/chat_request.h"
+#include "gateway/visit.h"
+#include "protocols/rewrite.h"
 
 namespace weir {
 
-// The phases of one call: authenticate, shed, read, price, hold, relay, settle.
-class ProxiedCall final : private Applicant {
+// A call that runs a model: read, price, hold, relay, settle.
+class ProxiedCall final : public Visit, private Applicant {
  public:
-  ProxiedCall(Gateway& gateway, http::Exchange& exchange);
-  ProxiedCall(const ProxiedCall&) = delete;
-  ProxiedCall& operator=(const ProxiedCall&) = delete;
-  ~ProxiedCall() override;
-
-  Task<> run();
+  ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol);
 
  private:
-  // An error from these refuses the call, which then costs nothing.
-  Task<Result<>> serve();
-  Result<> shed();
-  Task<Result<>> read();
+  Task<Result<>> serve() override;
   Task<Result<bool>> replay_if_repeated();
-  Task<Result<>> route_and_price();
+  Task<Result<>> apply_controls();
+  Result<> price();
   Task<Result<>> hold();
-  Task<> refuse(Error error);
 
-  // An admitted call always leaves through these.
+  // An admitted call always leaves through this.
   Task<> relay_and_settle();
-  [[nodiscard]] Entry entry_for(const Relay& relay) const;
-  Task<> measure(const Relay& relay, Entry& entry);
+  Task<Result<>> settle(const Relay& relay, Entry& entry, Recording& recording);
+  Task<Result<>> hand_to_background(const Relay& relay, Entry& entry);
+  Task<Result<>> leave_in_background(const Relay& relay, Recording& recording);
+  Task<> learn_ratio(const Entry& entry);
 
-  void price_demand(std::int64_t input);
-  Task<> read_limits();
-  Task<> run_aside_if(bool is_slow, Job job);
   Task<> count_input() override;
-  [[nodiscard]] bool has_left() const override;
-  [[nodiscard]] http::HeaderLines headers(std::string_view request_id) const;
-  [[nodiscard]] const Config& config() const { return *catalogue_->config(); }
-
-  Gateway& gateway_;
-  http::Exchange& exchange_;
-  std::shared_ptr<const Catalogue> catalogue_;
-  Time arrived_;
-  std::optional<Caller> caller_;
-  CallHeaders asked_;
-  std::optional<Priority> priority_;
-  std::optional<Load::Slot> slot_;
-  ChatRequest request_;
+  void price_demand(std::int64_t input);
+  void on_caller_left() override { wakeup.wake(); }
+  [[nodiscard]] bool has_left() const override { return exchange_.caller_left(); }
+  [[nodiscard]] http::HeaderLines headers(bool is_spent = false) const override;
+  [[nodiscard]] Entry blank_entry() const;
+  // As it goes to the provider.
+  [[nodiscard]] const Request& request() const {
+    return rewritten_ ? rewritten_->request : request_;
+  }
 
   std::optional<Replays::Turn> turn_;
-  std::shared_ptr<const Target> target_;
-  std::optional<Hold> hold_;
-  Relay* relay_ = nullptr;
+  std::unique_ptr<Rewritten> rewritten_;
+  std::vector<std::shared_ptr<const Tariff>> other_tariffs_;
+  std::optional<std::int64_t> counted_;  // The body's input, before any correction.
+  std::optional<std::int64_t> lowered_cap_;
+  bool is_in_background_ = false;
 };
 
 }  // namespace weir

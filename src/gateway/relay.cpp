@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "core/log.h"
+#include "gateway/forwarded_headers.h"
 #include "protocols/errors.h"
 
 namespace weir {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t kResponseBytesMax = std::size_t{64} << 20U;
 constexpr std::size_t kEventBytesMax = std::size_t{16} << 20U;
+constexpr std::size_t kQuotedBytesMax = 4096;
 // Shorter ones are placeholders such as "none", which an error may hold as a plain word.
 constexpr std::size_t kSecretKeyBytesMin = 8;
 constexpr Micros kLastChunkWait = std::chrono::milliseconds{250};
@@ -30,12 +32,12 @@ bool is_account_fault(int status, std::string_view body) {
 Relay::Relay(http::Exchange& exchange, const Target& target, Options options)
     : exchange_{exchange},
       target_{target},
-      options_{options},
+      options_{std::move(options)},
       call_{target.make_call()},
-      response_{target.vocabulary.vocabulary} {}
+      response_{Response::make(options_.protocol, target.traits.vocabulary.vocabulary)} {}
 
 void Relay::caller_left() {
-  if (options_.recording == nullptr) call_->cancel();
+  if (options_.recording == nullptr && !options_.on_id) call_->cancel();
 }
 
 void Relay::fail(Error error) {
@@ -43,11 +45,15 @@ void Relay::fail(Error error) {
   error_ = std::move(error);
 }
 
-Task<bool> Relay::open(std::span<const std::string_view> body) {
+Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
+                       std::span<const std::string_view> body) {
+  const http::HeaderLines headers =
+      headers_for_provider(target_, options_.protocol, exchange_.headers());
   const DeploymentConfig& deployment = *target_.deployment;
   const http::ClientRequest request{
-      .endpoint = target_.endpoint.get(),
-      .headers = &target_.headers,
+      .method = method,
+      .endpoint = endpoint,
+      .headers = &headers,
       .body = body,
       .read_timeout = options_.stream ? deployment.stream_timeout.value_or(deployment.timeout)
                                       : deployment.timeout};
@@ -73,17 +79,40 @@ Task<> Relay::read_whole() {
   const Result<std::string_view> body = co_await call_->read_all(kResponseBytesMax);
   if (!body) co_return fail(body.error());
   if (!is_success(call_->status())) co_return accept_refusal(*body);
-  switch (response_.read_whole(*body)) {
-    case ChatResponse::Part::not_json:
-      co_return fail(upstream_fault("The provider's response is not a JSON object."));
-    case ChatResponse::Part::error:
-      co_return fail(upstream_fault("The provider reported an error: " +
-                                    without_provider_key(body->substr(0, kEventBytesMax))));
-    default:
-      outcome_ = Outcome::success;
-      whole_ = *body;
-      if (options_.recording != nullptr) options_.recording->add(whole_);
+  using Part = Response::Part;
+  const Part part = response_->read_whole(*body);
+  is_concluded_ = part == Part::content || part == Part::end || part == Part::error;
+  // A failed Response object is a 200 that SDKs expect to be given.
+  const bool has_own_failure_shape =
+      options_.protocol == Protocol::responses && !response_->id().empty();
+  if (!options_.is_unmetered && part == Part::malformed) {
+    co_return fail(upstream_fault("The provider's reply is not a response in this protocol."));
   }
+  if (!options_.is_unmetered && part == Part::error && !has_own_failure_shape) {
+    co_return fail(upstream_fault("The provider reported an error: " +
+                                  without_provider_key(body->substr(0, kQuotedBytesMax))));
+  }
+  if (part == Part::error) co_return pass_on_failure(*body);
+  outcome_ = Outcome::success;
+  whole_ = *body;
+  if (options_.recording != nullptr) options_.recording->add(whole_);
+  if (options_.on_id) co_await announce_id();
+}
+
+Task<bool> Relay::announce_id() {
+  if (response_->id().empty()) co_return true;
+  const auto on_id = std::exchange(options_.on_id, nullptr);
+  const Result<> noted = co_await on_id(*this);
+  if (!noted) {
+    unsent_.clear();
+    fail(noted.error());
+  }
+  co_return noted.has_value();
+}
+
+void Relay::pass_on_failure(std::string_view body) {
+  unsent_ = without_provider_key(body);
+  whole_ = unsent_;
 }
 
 void Relay::accept_refusal(std::string_view body) {
@@ -97,8 +126,7 @@ void Relay::accept_refusal(std::string_view body) {
   } else if (status < 400) {
     fail(upstream_fault(fmt::format("The provider answered with status {}.", status)));
   } else {
-    unsent_ = without_provider_key(body);
-    whole_ = unsent_;
+    pass_on_failure(body);
   }
 }
 
@@ -110,6 +138,7 @@ std::string Relay::without_provider_key(std::string_view text) const {
 
 Task<> Relay::pump(const http::HeaderLines& headers) {
   http::HeaderLines head = headers;
+  add_provider_headers(head, call_->headers(), false);
   head.add("content-type", "text/event-stream; charset=utf-8");
   head.add("cache-control", "no-cache");
   head.add("x-accel-buffering", "no");  // Or nginx in front would hold events back.
@@ -120,7 +149,7 @@ Task<> Relay::pump(const http::HeaderLines& headers) {
   for (bool is_open = true; is_open;) {
     const bool delivered = co_await exchange_.write(unsent_);
     unsent_.clear();
-    if (!delivered && recording == nullptr) {
+    if (!delivered && recording == nullptr && !options_.on_id) {
       call_->cancel();
       co_return fail({Cause::caller_left, "The caller left."});
     }
@@ -133,6 +162,10 @@ Task<> Relay::pump(const http::HeaderLines& headers) {
         is_open = false;
       }
     } while (is_open && unsent_.empty());
+    if (options_.on_id) {
+      const bool noted = co_await announce_id();
+      is_open &= noted;
+    }
     if (recording != nullptr) recording->add(unsent_);
   }
 }
@@ -149,33 +182,35 @@ bool Relay::take_events(std::string_view bytes) {
 
 // False if the event ends the stream.
 bool Relay::take_event(const http::SseEvent& event) {
-  if (event.data.starts_with("[DONE]")) {
-    outcome_ = Outcome::success;
-    done_event_at_ = unsent_.size();
-    unsent_ += event.raw;
-    return false;
-  }
-  const auto part =
-      event.data.empty() ? ChatResponse::Part::content : response_.read_chunk(event.data);
-  if (part == ChatResponse::Part::error) {
+  using Part = Response::Part;
+  const Part part = response_->read_event(event);
+  if (part == Part::end) {
+    take_end(event.raw);
+  } else if (part == Part::error) {
+    is_concluded_ = true;
     unsent_ += without_provider_key(event.raw);
-    return false;
+  } else if (event.name == "error") {
+    fail(upstream_fault("The provider reported an error: " +
+                        without_provider_key(event.data.substr(0, kQuotedBytesMax))));
+  } else {
+    if (part != Part::only_usage || options_.show_usage_chunk) unsent_ += event.raw;
+    return true;
   }
-  if (event.name == "error") {
-    fail(upstream_fault("The provider reported an error: " + without_provider_key(event.data)));
-    return false;
-  }
-  if (part != ChatResponse::Part::only_usage || options_.show_usage_chunk) unsent_ += event.raw;
-  return true;
+  return false;
 }
 
-// The stream ended with no [DONE].
+void Relay::take_end(std::string_view event) {
+  outcome_ = Outcome::success;
+  is_concluded_ = true;
+  end_event_at_ = unsent_.size();
+  unsent_ += event;
+}
+
+// The connection ended before the event that completes a stream.
 void Relay::end_stream(const Result<std::string_view>& last_read) {
   if (last_read && !events_.pending().empty() && !take_events("\n\n")) return;
-  if (response_.has_finish_reason() && (last_read || response_.usage_is_current())) {
-    outcome_ = Outcome::success;
-    done_event_at_ = unsent_.size();
-    unsent_ += "data: [DONE]\n\n";
+  if (const auto closing = response_->closing_event(last_read.has_value()); !closing.empty()) {
+    take_end(closing);
   } else if (last_read) {
     fail(upstream_fault("The provider ended the stream before the response was complete."));
   } else {
@@ -183,31 +218,27 @@ void Relay::end_stream(const Result<std::string_view>& last_read) {
   }
 }
 
-Task<> Relay::finish(http::HeaderLines headers) {
+Task<> Relay::finish(http::HeaderLines headers, std::string_view request_id) {
   if (is_streaming_) {
     if (error_) {
-      // SDKs take a stream that simply ends for a complete one.
-      unsent_.resize(std::min(unsent_.size(), done_event_at_));
-      unsent_.append("data: ").append(error_body(*error_)).append("\n\n");
+      unsent_.resize(std::min(unsent_.size(), end_event_at_));
+      unsent_ += error_event(options_.protocol, *error_);
     }
     co_await exchange_.finish_stream(unsent_);
     if (outcome_ == Outcome::success && !call_->finished()) co_await free_connection();
   } else if (error_) {
-    co_await send_error(exchange_, *error_, std::move(headers));
+    co_await send_error(exchange_, *error_, std::move(headers), options_.protocol, request_id);
   } else {
-    const http::Headers& upstream = call_->headers();
-    const std::string_view type = upstream["content-type"];
-    headers.add("content-type",
-                outcome_ == Outcome::success || type.empty() ? "application/json" : type);
-    for (const std::string_view name : {"retry-after", "retry-after-ms", "x-should-retry"}) {
-      if (outcome_ != Outcome::success && !upstream[name].empty())
-        headers.add(name, upstream[name]);
-    }
+    const bool failed = outcome_ != Outcome::success;
+    const std::string_view type = call_->headers()["content-type"];
+    headers.add("content-type", failed && !type.empty() ? type : "application/json");
+    add_provider_headers(headers, call_->headers(), failed);
     co_await exchange_.respond(call_->status(), headers, whole_);
   }
 }
 
-// The connection can be used again only once the end of its body, after [DONE], has been read.
+// The connection can be used again only once the end of its body, after the last event, has been
+// read.
 Task<> Relay::free_connection() {
   const auto patience = Loop::current().after(kLastChunkWait, [this] { call_->cancel(); });
   co_await call_->read_some();

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "gateway/replays.h"
 #include "http/client.h"
 #include "http/sse.h"
 #include "ledger/entry.h"
-#include "protocols/chat_response.h"
+#include "protocols/response.h"
 #include "routing/target.h"
 
 namespace weir {
@@ -16,35 +17,47 @@ namespace weir {
 class Relay {
  public:
   struct Options {
+    Protocol protocol = Protocol::chat;
     bool stream = false;
+    // For a route that runs no model: any body is passed on, and it need report no usage.
+    bool is_unmetered = false;
     bool show_usage_chunk = false;
     // If set, the response is also put here, and the call runs to its end though the caller leaves.
     Recording* recording = nullptr;
+    // If set, awaited as soon as a response has an id, before the caller can learn it. The call is
+    // not cancelled until then, since its work would go on unseen.
+    std::function<Task<Result<>>(const Relay&)> on_id;
   };
 
   Relay(http::Exchange& exchange, const Target& target, Options options);
 
   // Sends the request and reads the head. True if a stream follows, for pump().
-  Task<bool> open(std::span<const std::string_view> body);
+  Task<bool> open(std::string_view method, const http::Endpoint* endpoint,
+                  std::span<const std::string_view> body);
   Task<> pump(const http::HeaderLines& headers);
   void caller_left();
 
   // Once open() or pump() is done.
   [[nodiscard]] Outcome outcome() const { return outcome_; }
-  [[nodiscard]] const ChatResponse& response() const { return response_; }
+  [[nodiscard]] const Response& response() const { return *response_; }
+  // Whether the provider has said how the response ended, be it in failure.
+  [[nodiscard]] bool is_concluded() const { return is_concluded_; }
   // Whether the provider may have worked on it, and so may bill for it.
   [[nodiscard]] bool reached_model() const { return reached_model_; }
 
   // Replaces the end of the response with an error.
   void fail(Error error);
-  Task<> finish(http::HeaderLines headers);
+  Task<> finish(http::HeaderLines headers, std::string_view request_id);
 
  private:
   Task<> read_whole();
   void accept_refusal(std::string_view body);
+  void pass_on_failure(std::string_view body);
   bool take_events(std::string_view bytes);
   bool take_event(const http::SseEvent& event);
+  void take_end(std::string_view event);
   void end_stream(const Result<std::string_view>& last_read);
+  Task<bool> announce_id();
   Task<> free_connection();
   [[nodiscard]] std::string without_provider_key(std::string_view text) const;
 
@@ -52,16 +65,17 @@ class Relay {
   const Target& target_;
   Options options_;
   std::unique_ptr<http::ClientCall> call_;
-  ChatResponse response_;
+  std::unique_ptr<Response> response_;
   http::SseReader events_;
 
   Outcome outcome_ = Outcome::provider_error;
   bool reached_model_ = false;
   bool is_streaming_ = false;
-  std::optional<Error> error_;  // Weir's own, in place of what the provider sent.
-  std::string_view whole_;      // The body of a response that is not a stream.
-  std::string unsent_;          // Events, or the text behind whole_.
-  std::size_t done_event_at_ = std::string::npos;  // In unsent_.
+  bool is_concluded_ = false;
+  std::optional<Error> error_;                    // Weir's own, in place of what the provider sent.
+  std::string_view whole_;                        // The body of a response that is not a stream.
+  std::string unsent_;                            // Events, or the text behind whole_.
+  std::size_t end_event_at_ = std::string::npos;  // In unsent_.
 };
 
 }  // namespace weir

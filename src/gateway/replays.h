@@ -43,6 +43,10 @@ class Replays {
     Task<Result<std::optional<Recording>>> begin(const http::Exchange& exchange);
     // The job that stores the response, for the transaction of its charge.
     [[nodiscard]] absl::AnyInvocable<void(Transaction&)> keep(const Recording& recording) const;
+    // For a call whose charge comes later.
+    Task<Result<>> keep_now(const Recording& recording) const {
+      return replays_.store_.append(keep(recording));
+    }
 
    private:
     [[nodiscard]] Result<std::optional<Recording>> open(std::string_view sealed) const;

@@ -18,16 +18,25 @@ bool is_wildcard(const DeploymentConfig& deployment) {
   return deployment.model_name.find('*') != std::string::npos;
 }
 
-std::shared_ptr<const Target> pick(const std::vector<std::shared_ptr<const Target>>& group) {
-  if (group.size() == 1) return group.front();
+bool share_account(const DeploymentConfig& one, const DeploymentConfig& other) {
+  return one.api_base == other.api_base && one.api_key == other.api_key;
+}
+
+std::shared_ptr<const Target> pick(const Catalogue::Group& group, Protocol protocol) {
+  std::shared_ptr<const Target> picked;
   double total = 0;
-  for (const auto& target : group) total += target->deployment->weight;
-  double draw = total * static_cast<double>(random_number() >> 11U) * 0x1p-53;
   for (const auto& target : group) {
-    draw -= target->deployment->weight;
-    if (draw < 0) return target;
+    const DeploymentConfig& deployment = *target->deployment;
+    if (!target->speaks(protocol) || (picked && deployment.order > picked->deployment->order))
+      continue;
+    if (picked && deployment.order < picked->deployment->order) total = 0;
+    total += deployment.weight;
+    if (total == deployment.weight ||
+        total * static_cast<double>(random_number() >> 11U) * 0x1p-53 < deployment.weight) {
+      picked = target;
+    }
   }
-  return group.back();
+  return picked;
 }
 
 }  // namespace
@@ -40,7 +49,8 @@ Result<std::shared_ptr<const Catalogue>> Catalogue::build(std::shared_ptr<const 
   for (const DeploymentConfig& deployment : deployments) {
     if (is_wildcard(deployment)) continue;
     const std::string& name = deployment.model_name;
-    if (const auto added = catalogue->add(catalogue->named_[name], deployment, name, 0); !added) {
+    Group& group = *catalogue->named_.try_emplace(name, std::make_shared<Group>()).first->second;
+    if (const auto added = catalogue->add(group, deployment, name, 0); !added) {
       return Error{added.error().cause, fmt::format("model {}: {}", name, added.error().message)};
     }
   }
@@ -49,8 +59,9 @@ Result<std::shared_ptr<const Catalogue>> Catalogue::build(std::shared_ptr<const 
     if (listing == listings.end()) continue;
     for (const auto& [name, context_tokens] : listing->second) {
       Group group;
-      if (!catalogue->lists(name) && catalogue->add(group, deployment, name, context_tokens)) {
-        catalogue->named_[name] = std::move(group);
+      if (!catalogue->lists(name) && matches_pattern(deployment.model_name, name) &&
+          catalogue->add(group, deployment, name, context_tokens)) {
+        catalogue->named_[name] = std::make_shared<Group>(std::move(group));
       }
     }
   }
@@ -61,8 +72,6 @@ Result<> Catalogue::add(Group& group, const DeploymentConfig& deployment, std::s
                         std::int64_t context_tokens) const {
   Result<Target> target = make_target(*config_, deployment, name, context_tokens);
   if (!target) return target.error();
-  if (!group.empty() && deployment.order > group.front()->deployment->order) return {};
-  if (!group.empty() && deployment.order < group.front()->deployment->order) group.clear();
   group.push_back(std::make_shared<const Target>(std::move(*target)));
   return {};
 }
@@ -72,14 +81,56 @@ std::vector<std::string_view> Catalogue::names() const {
   return {names.begin(), names.end()};
 }
 
-Result<std::shared_ptr<const Target>> Catalogue::choose(std::string_view name) const {
-  if (const auto named = named_.find(name); named != named_.end()) return pick(named->second);
+Result<std::shared_ptr<const Catalogue::Group>> Catalogue::group(std::string_view name) const {
+  if (const auto named = named_.find(name); named != named_.end()) return named->second;
   const std::scoped_lock lock{mutex_};
-  if (const auto known = matched_.find(name); known != matched_.end()) return pick(known->second);
+  if (const auto known = matched_.find(name); known != matched_.end()) return known->second;
   Result<Group> group = match_wildcards(name);
   if (!group) return group.error();
   if (matched_.size() >= kMatchedNamesMax) matched_.clear();
-  return pick(matched_.emplace(name, std::move(*group)).first->second);
+  return matched_.emplace(name, std::make_shared<Group>(std::move(*group))).first->second;
+}
+
+Result<std::shared_ptr<const Target>> Catalogue::choose(std::string_view name,
+                                                        Protocol protocol) const {
+  const auto targets = group(name);
+  if (!targets) return targets.error();
+  if (auto picked = pick(**targets, protocol)) return picked;
+  return protocol_not_spoken(name, protocol);
+}
+
+Result<std::shared_ptr<const Target>> Catalogue::beside(std::string_view deployment_id,
+                                                        std::string_view name) const {
+  const auto targets = group(name);
+  if (!targets) return targets.error();
+  const auto home = std::ranges::find(config_->deployments, deployment_id, &DeploymentConfig::id);
+  std::shared_ptr<const Target> found;
+  for (const auto& target : **targets) {
+    if (home == config_->deployments.end() || !target->speaks(Protocol::responses)) continue;
+    if (target->deployment == &*home) return target;
+    if (share_account(*target->deployment, *home)) found = target;
+  }
+  if (found) return found;
+  return Error{Cause::invalid_request,
+               fmt::format("That response is stored with a deployment that does not serve the "
+                           "model {}.",
+                           json_quote(name)),
+               "model"};
+}
+
+Catalogue::Group Catalogue::siblings(const Target& target, std::string_view model) const {
+  Group found;
+  for (const DeploymentConfig& deployment : config_->deployments) {
+    if (!share_account(deployment, *target.deployment) ||
+        !matches_pattern(deployment.model, model)) {
+      continue;
+    }
+    const auto targets = group(transpose(model, deployment.model, deployment.model_name));
+    if (!targets) continue;
+    std::ranges::copy_if(**targets, std::back_inserter(found),
+                         [&](const auto& each) { return each->deployment == &deployment; });
+  }
+  return found;
 }
 
 // The longest pattern wins. A name that no upstream has listed goes to the first that discovers its
@@ -100,6 +151,15 @@ Result<Catalogue::Group> Catalogue::match_wildcards(std::string_view name) const
   }
   if (!group.empty()) return group;
   return model_not_found(name);
+}
+
+Error protocol_not_spoken(std::string_view name, Protocol protocol) {
+  return {
+      Cause::invalid_request,
+      fmt::format("No deployment of the model {} speaks /v1{}, and weir does not translate "
+                  "between protocols. If one does speak it, add {} to its model_info.protocols.",
+                  json_quote(name), path_of(protocol), name_of(protocol)),
+      "model"};
 }
 
 Error model_not_allowed(std::string_view name) {

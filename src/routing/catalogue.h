@@ -27,13 +27,21 @@ class Catalogue {
   [[nodiscard]] std::vector<std::string_view> names() const;
   [[nodiscard]] bool lists(std::string_view name) const { return named_.contains(name); }
 
-  // One of the model's deployments of the lowest order, at random by weight. Keep the catalogue
-  // for as long as the target.
-  [[nodiscard]] Result<std::shared_ptr<const Target>> choose(std::string_view name) const;
+  using Group = std::vector<std::shared_ptr<const Target>>;
+
+  // All of a model's deployments, never none. Keep the catalogue for as long as a target.
+  [[nodiscard]] Result<std::shared_ptr<const Group>> group(std::string_view name) const;
+  // One that speaks the protocol: of the lowest order, at random by weight.
+  [[nodiscard]] Result<std::shared_ptr<const Target>> choose(std::string_view name,
+                                                             Protocol protocol) const;
+  // One on the same provider account as this deployment, where its stored responses are.
+  [[nodiscard]] Result<std::shared_ptr<const Target>> beside(std::string_view deployment_id,
+                                                             std::string_view name) const;
+  // Those on the same account as `target` that serve what the provider calls `model`.
+  [[nodiscard]] Group siblings(const Target& target, std::string_view model) const;
 
  private:
-  using Group = std::vector<std::shared_ptr<const Target>>;
-  using Groups = std::map<std::string, Group, std::less<>>;
+  using Groups = std::map<std::string, std::shared_ptr<Group>, std::less<>>;
 
   Result<> add(Group& group, const DeploymentConfig& deployment, std::string_view name,
                std::int64_t context_tokens) const;
@@ -46,6 +54,7 @@ class Catalogue {
 };
 
 Error model_not_found(std::string_view name);
+Error protocol_not_spoken(std::string_view name, Protocol protocol);
 Error model_not_allowed(std::string_view name);
 
 }  // namespace weir

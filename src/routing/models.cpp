@@ -33,9 +33,13 @@ Result<ListedModels> read_listing(std::string_view body) {
 }
 
 Task<Result<ListedModels>> fetch_listing(const DeploymentConfig& deployment) {
-  const auto endpoint = http::make_endpoint(deployment.api_base + "/models");
+  const bool is_anthropic = !deployment.provider->messages_auth_header.empty();
+  const auto endpoint =
+      http::make_endpoint(deployment.models_url + (is_anthropic ? "?limit=1000" : ""));
   if (!endpoint) co_return endpoint.error();
-  const http::HeaderLines headers = upstream_headers(deployment);
+  http::HeaderLines headers =
+      upstream_headers(deployment, is_anthropic ? Protocol::messages : Protocol::chat);
+  if (is_anthropic) headers.add("anthropic-version", kAnthropicVersion);
   const http::ClientRequest request{.method = "GET",
                                     .endpoint = endpoint->get(),
                                     .headers = &headers,

@@ -14,22 +14,6 @@
 namespace weir {
 namespace {
 
-std::string provider_model_name(const DeploymentConfig& deployment, std::string_view name) {
-  const std::string& pattern = deployment.model_name;
-  const std::size_t star = pattern.find('*');
-  if (star == std::string::npos) return deployment.model;
-  const std::size_t suffix = pattern.size() - pattern.rfind('*') - 1;
-  const std::string matched{name.substr(star, name.size() - star - suffix)};
-  return absl::StrReplaceAll(deployment.model, {{"*", matched}});
-}
-
-// A caller's text goes into the URL here, and must not steer it to another route.
-bool is_path_segment(std::string_view text) {
-  return !text.empty() && text.front() != '.' && std::ranges::all_of(text, [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-  });
-}
-
 Party party_of(const DeploymentConfig& deployment) {
   // Accounts have the positive ids.
   std::uint64_t hash = 0;
@@ -49,46 +33,92 @@ ModelFacts facts_of(const Config& config, const DeploymentConfig& deployment,
   return facts;
 }
 
-}  // namespace
-
-std::unique_ptr<http::ClientCall> Target::make_call() const {
-  return endpoint ? http::ClientCall::make() : make_demo_call();
+Result<Target::Door> make_door(const DeploymentConfig& deployment, const std::string& model,
+                               std::string_view listed_as, Protocol protocol) {
+  Target::Door door{.url = deployment.url(protocol),
+                    .headers = upstream_headers(deployment, protocol),
+                    .dropped_params = deployment.dropped_params};
+  if (deployment.drop_params && protocol != Protocol::messages) {
+    std::ranges::move(refused_params(*deployment.provider, listed_as),
+                      std::back_inserter(door.dropped_params));
+  }
+  if (deployment.provider->name == kDemoProvider) return door;
+  if (absl::StrReplaceAll({{"{model}", model}}, &door.url) > 0 && !is_path_segment(model)) {
+    return invalid("model", "may hold only letters, digits, -, _ and . for this provider.");
+  }
+  auto endpoint = http::make_endpoint(door.url);
+  if (!endpoint) return endpoint.error();
+  door.endpoint = std::move(*endpoint);
+  return door;
 }
 
-http::HeaderLines upstream_headers(const DeploymentConfig& deployment) {
+}  // namespace
+
+std::string transpose(std::string_view name, std::string_view from, const std::string& to) {
+  const std::size_t star = from.find('*');
+  if (star == std::string::npos) return to;
+  const std::size_t suffix = from.size() - from.rfind('*') - 1;
+  return absl::StrReplaceAll(to,
+                             {{"*", std::string{name.substr(star, name.size() - star - suffix)}}});
+}
+
+bool is_path_segment(std::string_view text) {
+  return !text.empty() && text.front() != '.' && std::ranges::all_of(text, [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  });
+}
+
+Result<std::shared_ptr<const http::Endpoint>> Target::endpoint_below(Protocol protocol,
+                                                                     std::string_view path,
+                                                                     std::string_view query) const {
+  std::string url = door(protocol).url;
+  const std::size_t own_query = url.find('?');
+  url.insert(std::min(own_query, url.size()), path);
+  if (!query.empty()) url.append(own_query == std::string::npos ? "?" : "&").append(query);
+  return http::make_endpoint(url);
+}
+
+std::unique_ptr<http::ClientCall> Target::make_call() const {
+  return deployment->provider->name == kDemoProvider ? make_demo_call() : http::ClientCall::make();
+}
+
+http::HeaderLines upstream_headers(const DeploymentConfig& deployment, Protocol protocol) {
   http::HeaderLines headers;
   headers.add("content-type", "application/json");
   headers.add("accept-encoding", "identity");  // Usage has to be read from the body.
-  headers.add("user-agent", "weir");
-  if (!deployment.api_key.empty()) {
-    headers.add(deployment.provider->auth_header,
-                std::string{deployment.provider->auth_prefix} + deployment.api_key);
+  const auto add = [&](std::string_view name, std::string_view value) {
+    if (!value.empty() && !deployment.sets_header(name)) headers.add(name, value);
+  };
+  const Provider& provider = *deployment.provider;
+  if (protocol == Protocol::messages && !provider.messages_auth_header.empty()) {
+    add(provider.messages_auth_header, deployment.api_key);
+  } else if (!deployment.api_key.empty()) {
+    add(provider.auth_header, std::string{provider.auth_prefix} + deployment.api_key);
   }
-  if (!deployment.organization.empty()) headers.add("openai-organization", deployment.organization);
+  add("user-agent", "weir");
+  add("openai-organization", deployment.organization);
+  for (const auto& [name, value] : deployment.extra_headers) headers.add(name, value);
   return headers;
 }
 
 Result<Target> make_target(const Config& config, const DeploymentConfig& deployment,
                            std::string_view name, std::int64_t context_tokens) {
-  const std::string model = provider_model_name(deployment, name);
+  const std::string model = transpose(name, deployment.model_name, deployment.model);
   const std::string& listed_as = deployment.base_model.empty() ? model : deployment.base_model;
   Target target{.deployment = &deployment,
+                .name = std::string{name},
+                .model = model,
                 .model_json = json_quote(model),
-                .headers = upstream_headers(deployment),
                 .facts = facts_of(config, deployment, listed_as, context_tokens),
-                .vocabulary = vocabulary_for(listed_as)};
+                .traits = ModelTraits::of(listed_as)};
   if (!deployment.limits.empty()) target.party = party_of(deployment);
-  if (deployment.provider->name == kDemoProvider) {
-    target.vocabulary.exact = true;
-    return target;
+  target.traits.vocabulary.exact |= deployment.provider->name == kDemoProvider;
+  for (const Protocol protocol : kProtocols) {
+    if (!target.speaks(protocol)) continue;
+    Result<Target::Door> door = make_door(deployment, model, listed_as, protocol);
+    if (!door) return door.error();
+    target.doors.at(static_cast<std::size_t>(protocol)) = std::move(*door);
   }
-  std::string url = deployment.chat_url;
-  if (absl::StrReplaceAll({{"{model}", model}}, &url) > 0 && !is_path_segment(model)) {
-    return invalid("model", "may hold only letters, digits, -, _ and . for this provider.");
-  }
-  auto endpoint = http::make_endpoint(url);
-  if (!endpoint) return endpoint.error();
-  target.endpoint = std::move(*endpoint);
   return target;
 }
 

@@ -36,7 +36,7 @@ TEST_F(Models, EachProviderHasItsAddressAndCapField) {
             "https://h/openai/v1/chat/completions", kNew},
        }) {
     const DeploymentConfig deployment = deployment_of(std::string{params} + ", api_key: k");
-    EXPECT_EQ(deployment.chat_url, url);
+    EXPECT_EQ(deployment.url(Protocol::chat), url);
     EXPECT_EQ(deployment.cap_field, cap) << params;
   }
 }
@@ -108,7 +108,7 @@ TEST_F(Flags, WithNoFileDemoThenUpstreamThenOpenAiAreServed) {
   EXPECT_EQ(config.master_key, "sk-1");
   ASSERT_EQ(config.deployments.size(), 3);
   EXPECT_GT(config.deployments[0].prices.at("output_cost_per_token"), 0);
-  EXPECT_EQ(config.deployments[1].chat_url, "http://127.0.0.1:8000/v1/chat/completions");
+  EXPECT_EQ(config.deployments[1].url(Protocol::chat), "http://127.0.0.1:8000/v1/chat/completions");
   EXPECT_EQ(config.deployments[1].api_key, "");
   EXPECT_TRUE(config.deployments[1].discover);
   EXPECT_EQ(config.deployments[2].api_base, "https://api.openai.com/v1");

@@ -1,0 +1,151 @@
+#include "gateway/visit.h"
+
+#include "core/text.h"
+#include "gateway/limit_headers.h"
+#include "protocols/errors.h"
+
+namespace weir {
+
+Visit::Visit(Gateway& gateway, http::Exchange& exchange, Protocol protocol)
+    : gateway_{gateway},
+      exchange_{exchange},
+      protocol_{protocol},
+      catalogue_{gateway.models.catalogue()},
+      arrived_{gateway.clock.now()} {
+  exchange.on_caller_left([this] {
+    on_caller_left();
+    if (relay_ != nullptr) relay_->caller_left();
+  });
+}
+
+Visit::~Visit() { exchange_.on_caller_left(nullptr); }
+
+Task<> Visit::run() {
+  Result<> served = enter();
+  if (served) served = co_await serve();
+  if (!served) co_await refuse(served.error());
+}
+
+Result<> Visit::enter() {
+  Result<Caller> caller =
+      gateway_.accounts.authenticate(presented_key(exchange_.headers()), arrived_);
+  if (!caller) return caller.error();
+  caller_ = std::move(*caller);
+  Result<CallHeaders> asked = read_call_headers(exchange_.headers(), config().customer_header);
+  if (!asked) return asked.error();
+  asked_ = std::move(*asked);
+  slot_.emplace(gateway_.load);
+  return lower_priority(std::min(asked_.priority, caller_.max_priority));
+}
+
+Result<> Visit::lower_priority(Priority priority) {
+  if (priority_ && *priority_ <= priority) return {};
+  priority_ = priority;
+  return slot_->admits(priority, config().overload);
+}
+
+Task<Result<>> Visit::read(bool counts_only) {
+  if (exchange_.method() != "POST") {
+    co_return Error{Cause::method_not_allowed, "This route takes POST."};
+  }
+  const std::string_view encoding = exchange_.headers()["content-encoding"];
+  if (!encoding.empty() && encoding != "identity") {
+    co_return invalid("content-encoding", "is not supported: send the body uncompressed.");
+  }
+  const Result<std::string_view> body = co_await exchange_.read_body(config().max_body_bytes);
+  if (!body) co_return body.error();
+  Result<Request> request = Request{};
+  const auto parse = [&] { request = read_request(protocol_, *body, counts_only); };
+  co_await run_aside_if(body->size() > kParseOnLoopBytesMax, parse);
+  if (!request) co_return request.error();
+  request_ = std::move(*request);
+
+  if (asked_.session.empty()) asked_.session = request_.session;
+  if (asked_.customer.empty()) asked_.customer = request_.customer;
+  if (!asked_.customer.empty()) {
+    Result<> added = co_await gateway_.accounts.add_customer(caller_, asked_.customer, arrived_);
+    if (added) added = lower_priority(caller_.max_priority);
+    if (!added) co_return added;
+  }
+  if (!caller_.may_use(request_.model)) co_return model_not_allowed(request_.model);
+  co_return Result<>{};
+}
+
+Task<Result<>> Visit::route() {
+  if (!request_.conversation.empty()) {
+    co_return Error{Cause::not_implemented,
+                    "weir does not serve stored conversations, whose owner and size it cannot "
+                    "know. Use previous_response_id.",
+                    "conversation"};
+  }
+  if (!catalogue_->lists(request_.model)) catalogue_ = co_await gateway_.models.full_catalogue();
+  auto target = catalogue_->choose(request_.model, protocol_);
+  if (target && !request_.previous_response_id.empty()) {
+    const auto previous =
+        co_await find_stored(request_.previous_response_id, "previous_response_id");
+    if (!previous) co_return previous.error();
+    history_tokens_ = previous->history_tokens;
+    target = catalogue_->beside(previous->deployment, request_.model);
+  }
+  if (!target) co_return target.error();
+  target_ = std::move(*target);
+  co_return Result<>{};
+}
+
+// Another key's response gets the same answer as one that never was.
+Task<Result<StoredResponse>> Visit::find_stored(std::string_view id, std::string_view field) {
+  const auto found = co_await gateway_.stored_responses.find(key(), id);
+  if (!found) co_return found.error();
+  if (*found) co_return **found;
+  co_return Error{Cause::not_found,
+                  "This key has no stored response " + json_quote(valid_utf8(id)) + ".",
+                  std::string{field}};
+}
+
+Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
+                    std::span<const std::string_view> body) {
+  if (exchange_.caller_left()) co_return relay.fail({Cause::caller_left, "The caller left."});
+  relay_ = &relay;
+  const bool is_stream = co_await relay.open(exchange_.method(), endpoint, body);
+  if (is_stream) {
+    const http::HeaderLines lines = headers();
+    co_await relay.pump(lines);
+  }
+  relay_ = nullptr;
+}
+
+Task<> Visit::refuse(Error error) {
+  slot_.reset();
+  if (!caller_.parties.all.empty() && error.cause != Cause::caller_left) {
+    gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause));
+    if (!hold_ || hold_->claims.empty()) co_await read_limits();
+  }
+  id_ = RequestId::make(arrived_).text();
+  http::HeaderLines lines = headers(error.cause == Cause::quota_spent);
+  co_await send_error(exchange_, std::move(error), std::move(lines), protocol_, id_);
+}
+
+// If they cannot be read, the answer goes without their headers.
+Task<> Visit::read_limits() {
+  hold_ = std::make_unique<Hold>(gateway_.quota.bookkeeper(), caller_.parties, request_.model);
+  co_await gateway_.quota.read(*hold_, false);
+}
+
+Task<> Visit::run_aside_if(bool is_slow, Job job) {
+  if (is_slow) {
+    co_await gateway_.background.run(std::move(job));
+  } else {
+    job();
+  }
+}
+
+http::HeaderLines Visit::headers(bool is_spent) const {
+  http::HeaderLines lines;
+  lines.add("x-request-id", id_);
+  if (protocol_ == Protocol::messages) lines.add("request-id", id_);
+  if (priority_) lines.add("x-weir-priority", name_of(*priority_));
+  if (hold_) add_limit_headers(lines, *hold_, gateway_.clock.now(), protocol_, is_spent);
+  return lines;
+}
+
+}  // namespace weir

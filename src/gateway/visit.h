@@ -1,0 +1,67 @@
+#pragma once
+
+#include "gateway/call_headers.h"
+#include "gateway/gateway.h"
+#include "gateway/relay.h"
+#include "protocols/request.h"
+
+namespace weir {
+
+// The phases that every route to a provider shares. An error from one refuses the call, which then
+// costs nothing.
+class Visit {
+ public:
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  virtual ~Visit();
+
+  Task<> run();
+
+ protected:
+  Visit(Gateway& gateway, http::Exchange& exchange, Protocol protocol);
+
+  // Called once the caller is known and has not been shed.
+  virtual Task<Result<>> serve() = 0;
+  virtual void on_caller_left() {}
+
+  Result<> lower_priority(Priority priority);
+  Task<Result<>> read(bool counts_only);
+  Task<Result<>> route();
+  Task<Result<StoredResponse>> find_stored(std::string_view id, std::string_view field);
+  // Sends the request and relays all of the response but its end.
+  Task<> carry(Relay& relay, const http::Endpoint* endpoint,
+               std::span<const std::string_view> body);
+  Task<> read_limits();
+
+  Task<> run_aside_if(bool is_slow, Job job);
+  [[nodiscard]] virtual http::HeaderLines headers(bool is_spent = false) const;
+  [[nodiscard]] const Config& config() const { return *catalogue_->config(); }
+  [[nodiscard]] OwnerId key() const { return caller_.parties.owners.key; }
+
+  // Work on a larger body would stall the loop's other calls for more than about a millisecond.
+  static constexpr std::size_t kParseOnLoopBytesMax = std::size_t{1} << 20U;
+  static constexpr std::size_t kCountOnLoopBytesMax = std::size_t{32} << 10U;
+
+  Gateway& gateway_;
+  http::Exchange& exchange_;
+  Protocol protocol_;
+  std::shared_ptr<const Catalogue> catalogue_;
+  Time arrived_;
+  std::string id_;  // Empty until it is needed.
+  Caller caller_;
+  CallHeaders asked_;
+  std::optional<Priority> priority_;
+  std::optional<Load::Slot> slot_;
+  Request request_;
+  std::shared_ptr<const Target> target_;
+  std::int64_t history_tokens_ = 0;  // Behind previous_response_id.
+  std::unique_ptr<Hold> hold_;
+
+ private:
+  Result<> enter();
+  Task<> refuse(Error error);
+
+  Relay* relay_ = nullptr;
+};
+
+}  // namespace weir
