@@ -7,12 +7,15 @@ import { MockProvider, type ProviderOptions } from "./provider.ts";
 import { MASTER_KEY, MODEL, Weir, type WeirOptions } from "./weir.ts";
 
 export * from "./clock.ts";
+export * from "./expect.ts";
 export * from "./files.ts";
 export * from "./http.ts";
+export * from "./meter.ts";
 export * from "./process.ts";
 export * from "./prompts.ts";
 export * from "./provider.ts";
 export * from "./raw-socket.ts";
+export * from "./servers.ts";
 export * from "./wait.ts";
 export * from "./weir.ts";
 

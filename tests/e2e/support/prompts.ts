@@ -33,3 +33,8 @@ export function countPrompt({ model, messages }: ChatRequest): number {
 export function promptOf(tokens: number): ChatRequest["messages"] {
   return [{ role: "user", content: WORD.repeat(tokens - PER_MESSAGE - ROLE - PER_REPLY) }];
 }
+
+/** The fields of a request that uses exactly this many tokens, from 18 up: 10 are output. */
+export function costing(tokens: number): object {
+  return { messages: promptOf(tokens - 10), max_tokens: 10 };
+}

@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  assertBetween,
+  assertServed,
+  costing,
+  DAY,
+  HOUR,
+  meterFor,
+  NOON,
+  ok,
+  serial,
+  setup,
+  until,
+} from "./support/index.ts";
+
+const limits = ["day", "month", "total"].map((per) => ({ unit: "tokens", per, limit: 1e9 }));
+
+const bytesRead = ({ pid }) =>
+  Number(/rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
+
+test("retention removes old rows, and changes no balance or history", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON, config: { retention: "40d" } });
+  const key = await weir.makeKey({ limits, max_budget: 10 });
+  await serial(5, () => weir.chat(key, costing(100)));
+  clock.advance(39 * DAY);
+  const kept = await weir.chat(key);
+  assert.equal((await weir.spendLogs(key)).length, 6);
+  await weir.stop();
+  clock.advance(2 * DAY);
+
+  await weir.start();
+  await until(async () => (await weir.spendLogs(key)).length === 1);
+  await weir.restart("SIGKILL");
+
+  assert.equal((await weir.spendLogs(key))[0].request_id, kept.headers["x-request-id"]);
+  assert.equal((await weir.limit(key, { unit: "tokens", per: "total" })).used, 520);
+  assert.equal((await weir.limit(key, { unit: "usd" })).used, 0.00058);
+  const { data } = ok(await weir.get("/v1/usage/history?granularity=day&from=2027-01-01", key));
+  assert.deepEqual(
+    data.map(({ tokens }) => tokens),
+    [500, 20],
+  );
+});
+
+test("without retention, rows are kept", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey();
+  await weir.chat(key);
+
+  clock.advance(3650 * DAY);
+  await weir.restart();
+
+  assertServed(await weir.chat(key));
+  assert.equal((await weir.spendLogs(key)).length, 2);
+});
+
+// Bytes read and memory stand in for time, which a busy machine would distort.
+test("start-up, a call and a usage query do not read a long ledger", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey({ limits });
+  const { settlement } = meterFor(weir, key);
+  const coldStart = async () => {
+    await weir.restart();
+    assertServed(await weir.chat(key));
+    assertServed(await weir.get("/v1/usage/history?granularity=hour", key));
+    await weir.usage(key);
+    return bytesRead(weir.process) + weir.process.residentBytes;
+  };
+  const whenEmpty = await coldStart();
+
+  for (let batch = 0; batch < 100; batch++) {
+    const time = clock.iso(-(batch + 2) * HOUR);
+    const settles = Array.from({ length: 1000 }, (_, index) =>
+      settlement(`${batch}-${index}`, { time }),
+    );
+    ok(await weir.post("/meter/settle", settles));
+  }
+  clock.advance(HOUR);
+  const whenLong = await coldStart();
+
+  const stored = readdirSync(weir.dataDir).reduce(
+    (sum, name) => sum + statSync(join(weir.dataDir, name)).size,
+    0,
+  );
+  assertBetween(whenLong, 0, whenEmpty + stored / 5);
+  assert.equal((await weir.limit(key, { per: "total" })).used, 100_000_040);
+});
