@@ -1,10 +1,13 @@
 #include "ledger/refusals.h"
 
+#include <algorithm>
+
 namespace weir {
 namespace {
 
-// Callers choose model names, so past this many counts the model is left out.
-constexpr std::size_t kNamedCountsMax = 10'000;
+// Callers choose model names, so a key gets only this many in the table for each such span.
+constexpr std::size_t kNamesPerKeyMax = 32;
+constexpr Micros kNamesKeptFor = std::chrono::minutes{5};
 
 Time minute_of(Time time) { return std::chrono::floor<std::chrono::minutes>(time); }
 
@@ -12,9 +15,21 @@ Time minute_of(Time time) { return std::chrono::floor<std::chrono::minutes>(time
 
 void Refusals::count(OwnerId key, Time time, std::string_view model, std::string_view cause) {
   const std::scoped_lock lock{mutex_};
-  if (unstored_.size() >= kNamedCountsMax) model = {};
+  if (!may_name(key, time, model)) model = {};
   ++unstored_[{key, minute_of(time).time_since_epoch().count(), std::string{model},
                std::string{cause}}];
+}
+
+bool Refusals::may_name(OwnerId key, Time time, std::string_view model) {
+  if (std::chrono::abs(time - names_since_) >= kNamesKeptFor) {
+    names_.clear();
+    names_since_ = time;
+  }
+  std::vector<std::string>& names = names_[key];
+  if (std::ranges::find(names, model) != names.end()) return true;
+  if (names.size() == kNamesPerKeyMax) return false;
+  names.emplace_back(model);
+  return true;
 }
 
 Task<Result<>> Refusals::flush() {

@@ -38,9 +38,13 @@ class Refusals {
   using Counts = absl::flat_hash_map<std::tuple<OwnerId, std::int64_t, std::string, std::string>,
                                      std::int64_t>;
 
+  bool may_name(OwnerId key, Time time, std::string_view model);
+
   Store& store_;
   std::mutex mutex_;
   Counts unstored_;
+  absl::flat_hash_map<OwnerId, std::vector<std::string>> names_;  // Of models, by key.
+  Time names_since_;
 };
 
 }  // namespace weir

@@ -1,8 +1,20 @@
 #include "ledger/totals.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "limits/calendar.h"
 
 namespace weir {
+namespace {
+
+// One entry can cost kAmountMax, and a sum that wrapped round would open a spent quota.
+Nanodollars add_money(Nanodollars left, Nanodollars right) {
+  constexpr Nanodollars kMost = std::numeric_limits<Nanodollars>::max();
+  return static_cast<Nanodollars>(std::clamp<__int128>(__int128{left} + right, -kMost, kMost));
+}
+
+}  // namespace
 
 Time bucket_of(Time time) { return time - time.time_since_epoch() % kBucketWidth; }
 
@@ -12,8 +24,8 @@ Totals& Totals::operator+=(const Totals& other) {
   cached += other.cached;
   output += other.output;
   reasoning += other.reasoning;
-  cost += other.cost;
-  paid += other.paid;
+  cost = add_money(cost, other.cost);
+  paid = add_money(paid, other.paid);
   return *this;
 }
 

@@ -29,6 +29,14 @@ Micros drain_time(const Cell& cell, std::int64_t amount, std::int64_t carry) {
   return Micros{static_cast<std::int64_t>(std::min<Wide>(micros, longest.count()))};
 }
 
+// Errs strict both ways. The drain since a late charge may have gone to other calls, so the charge
+// counts in full for one period; a refund returns only what cannot have drained.
+std::int64_t undrained_part(const Cell& cell, std::int64_t amount, Micros age) {
+  if (amount > 0) age -= cell.drain_period;
+  const std::int64_t gone = age > Micros{0} ? cell.drained_in(age) : 0;
+  return amount - std::clamp(amount, -gone, gone);
+}
+
 }  // namespace
 
 Micros Cell::time_to_drain(std::int64_t amount) const { return drain_time(*this, amount, 0); }
@@ -39,6 +47,11 @@ std::int64_t Cell::drained_in(Micros time) const {
 }
 
 void CellState::advance(const Cell& cell, Time now) {
+  if (cell.from_ledger && cell.kind != Cell::Kind::window) {
+    // Use that had aged out counts again if the clock steps back, and only the ledger still has it.
+    if (mark_ - now > kClockSlack) forget_level();
+    if (cell.kind == Cell::Kind::sliding) mark_ = std::max(mark_, now);
+  }
   if (cell.kind == Cell::Kind::draining) return drain(cell, now);
   if (slots_.empty() || slots_.front().until + kClockSlack > now) return;
   const auto is_over = [&](const Slot& slot) {
@@ -49,11 +62,10 @@ void CellState::advance(const Cell& cell, Time now) {
 
 void CellState::drain(const Cell& cell, Time now) {
   Slot& slot = slot_for(kNever);
-  if (now < mark_) {
-    // A clock stepped back must not freeze the bucket until it has caught up.
-    if (mark_ - now > kClockSlack) mark_ = now;
-    return;
-  }
+  // A clock stepped back must neither freeze the bucket nor refill it by stepping forward again.
+  if (mark_ - now > kClockSlack) follow_clock_step(now - mark_);
+  if (now < mark_) return;
+  if (now - mark_ >= behind_) follow_clock_step(behind_);
   // A rate's debt ends when it would have under the limit that ran it up.
   if (!cell.from_ledger && now >= idle_at_) slot.level = 0;
   if (slot.level > 0) {
@@ -64,6 +76,12 @@ void CellState::drain(const Cell& cell, Time now) {
   }
   if (slot.level == 0) carry_ = 0;
   mark_ = now;
+}
+
+void CellState::follow_clock_step(Micros step) {
+  mark_ += step;
+  idle_at_ += step;
+  behind_ -= step;
 }
 
 bool CellState::counts(const Slot& slot, const Cell& cell, Time now) {
@@ -95,9 +113,10 @@ Reading CellState::read(const Cell& cell, Time now) const {
 Time CellState::freed_at(const Cell& cell, std::int64_t excess, Time now) const {
   if (excess <= 0) return now;
   if (cell.kind == Cell::Kind::draining) {
-    const Time drained = std::min(kNever, std::max(now, mark_) + drain_time(cell, excess, carry_));
-    const bool all_charged = slots_.front().held == 0;
-    return !cell.from_ledger && all_charged ? std::min(drained, idle_at_) : drained;
+    Time drained = std::max(now, mark_) + drain_time(cell, excess, carry_);
+    if (!cell.from_ledger && slots_.front().held == 0) drained = std::min(drained, idle_at_);
+    if (drained - mark_ >= behind_) drained += behind_;
+    return std::min(drained, kNever);
   }
   for (const Slot& slot : slots_) {
     if (counts(slot, cell, now)) excess -= slot.level + slot.held;
@@ -124,24 +143,27 @@ void CellState::charge(const Cell& cell, std::int64_t amount, Time when, Time no
     if (edition_ != cell.edition) forget_level();
     return;
   }
+  // A level rebuilt from rollups does not keep a charge where its refund would look for it.
+  if (amount < 0 && cell.from_ledger && cell.kind != Cell::Kind::window) return forget_level();
+
+  const bool drains = cell.kind == Cell::Kind::draining;
+  amount = std::clamp(amount, -kAmountMax, kAmountMax);
+  if (drains) amount = undrained_part(cell, amount, now - when);
   Slot& slot = slot_for(cell.until);
-  Time empty_at = cell.until;
-  if (cell.kind == Cell::Kind::draining) {
-    const std::int64_t gone = when < now ? cell.drained_in(now - when) : 0;
-    const std::int64_t left = amount - std::clamp(amount, -gone, gone);
-    slot.level = std::clamp<std::int64_t>(slot.level + left, 0, kAmountMax);
-    empty_at = mark_ + drain_time(cell, slot.level, carry_);
+  slot.level = std::clamp<std::int64_t>(slot.level + amount, 0, kAmountMax);
+  if (cell.from_ledger) {
+    idle_at_ = now + kQuotaKeptFor;
   } else {
-    slot.level = std::max<std::int64_t>(0, slot.level + amount);
-    empty_at = std::max(idle_at_, empty_at);
+    idle_at_ =
+        drains ? mark_ + drain_time(cell, slot.level, carry_) : std::max(idle_at_, cell.until);
   }
-  idle_at_ = cell.from_ledger ? now + kQuotaKeptFor : empty_at;
 }
 
 void CellState::adopt_level(const Cell& cell, const CellState& rebuilt, Time now) {
   for (Slot& slot : slots_) slot.level = 0;
   for (const Slot& slot : rebuilt.slots_) slot_for(slot.until).level = slot.level;
-  mark_ = cell.kind == Cell::Kind::window ? cell.until : rebuilt.mark_;
+  mark_ = cell.kind == Cell::Kind::window ? cell.until : std::max(rebuilt.mark_, now);
+  behind_ = rebuilt.behind_;
   carry_ = rebuilt.carry_;
   idle_at_ = now + kQuotaKeptFor;
   edition_ = cell.edition;
@@ -149,7 +171,7 @@ void CellState::adopt_level(const Cell& cell, const CellState& rebuilt, Time now
 }
 
 bool CellState::is_idle(Time now) const {
-  return idle_at_ + kClockSlack <= now &&
+  return idle_at_ + behind_ + kClockSlack <= now &&
          std::ranges::all_of(slots_, [](const Slot& slot) { return slot.held == 0; });
 }
 

@@ -85,11 +85,13 @@ class CellState {
 
   Slot& slot_for(Time until);
   void drain(const Cell& cell, Time now);
+  void follow_clock_step(Micros step);
   [[nodiscard]] bool is_known(const Cell& cell) const;
   static bool counts(const Slot& slot, const Cell& cell, Time now);
 
   absl::InlinedVector<Slot, 1> slots_;  // By `until`. A draining cell has one.
-  Time mark_;               // Draining: drained up to here. Window: the known one's end.
+  Time mark_;               // A window: the known one's end. Others: the time advanced to.
+  Micros behind_{0};        // Draining: how far the clock has stepped back and not returned.
   std::int64_t carry_ = 0;  // Progress to the next unit drained, of drain_period.
   Time idle_at_;
   std::uint64_t edition_ = 0;

@@ -16,13 +16,21 @@ Error storage_error(const StorageError& error) {
           "", std::chrono::seconds{1}};
 }
 
-void BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
+bool BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
   owner = handle;
   loop = &Loop::current();
   const std::scoped_lock lock{writer.mutex_};
+  if (writer.closing_) {
+    result = storage_error(StorageError{"it is closed"});
+    return false;
+  }
+  // The loop's other ready work goes first, so that what it submits shares the commit. Each loop
+  // wakes the writer for itself, so that a stalled one delays no other.
+  if (writer.waiting_.empty() || writer.waiting_.back()->loop != loop) {
+    loop->post([&wake = writer.changed_] { wake.notify_one(); });
+  }
   writer.waiting_.push_back(this);
-  // The loop's other ready work goes first, so that what it submits shares the commit.
-  if (writer.waiting_.size() == 1) loop->post([&wake = writer.changed_] { wake.notify_one(); });
+  return true;
 }
 
 Result<> BatchWriter::Submission::await_resume() {

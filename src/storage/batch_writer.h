@@ -18,7 +18,7 @@ class BatchWriter {
   // Awaited by the job's owner, in whose frame it lives.
   struct Submission : std::suspend_always {
     explicit Submission(BatchWriter& writer) : writer{writer} {}
-    void await_suspend(std::coroutine_handle<> handle);
+    bool await_suspend(std::coroutine_handle<> handle);
     Result<> await_resume();
 
     BatchWriter& writer;
