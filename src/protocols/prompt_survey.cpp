@@ -3,7 +3,7 @@
 namespace weir {
 
 void PromptSurvey::add(PromptPart::Kind kind, const Json& value) {
-  if (!value.is_set()) return;
+  if (!value.is_set() && kind != PromptPart::Kind::message) return;
   request_.layout.parts.push_back({.kind = kind, .raw = value.raw()});
   if (kind == PromptPart::Kind::message) note_message(value);
   if (kind == PromptPart::Kind::message || kind == PromptPart::Kind::system) walk(value);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/controls.h"
+#include "core/time.h"
 #include "core/units.h"
 #include "protocols/request.h"
 
@@ -20,6 +21,8 @@ struct RewriteRules {
   Controls controls;
   bool provider_takes_cache_key = false;  // OpenAI's prompt_cache_key.
   OwnerId key = kNobody;                  // Whose earlier prompts make a prefix a repeated one.
+  Time now;                           // A prefix seen longer ago than a cache lasts is a new one.
+  std::int64_t model_max_output = 0;  // A cap above it is never added. 0: unknown.
 
   [[nodiscard]] bool empty() const;
 };
@@ -33,6 +36,9 @@ struct Rewritten {
   std::int64_t trimmed_messages = 0;
   std::int64_t trimmed_tokens = 0;
   std::string_view caching;  // "markers", "key" or empty.
+
+  // If not empty, the new body needs this added to the call's anthropic-beta header.
+  std::string_view anthropic_beta;
 };
 
 // Null if the rules change nothing. Thread-safe; it counts tokens when it trims.

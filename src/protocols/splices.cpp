@@ -1,6 +1,9 @@
 #include "protocols/splices.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/text.h"
 
 namespace weir {
 
@@ -19,6 +22,28 @@ void Splices::add_member(std::string_view object, std::string_view member) {
   replace(place, member);
 }
 
+void Splices::set_member(const Json& object, std::string_view name, std::string_view value) {
+  if (const Json& member = object[name]; member.exists()) {
+    replace(member.raw(), keep(std::string{value}));
+  } else {
+    add_member(object.raw(), keep(json_member(name, value)));
+  }
+}
+
+void Splices::remove_members(const Json& object, absl::FunctionRef<bool(const Json&)> is_removed) {
+  const char* start = object.raw().data() + 1;  // Of the member, with the comma before it.
+  bool any_kept = false;
+  for (const Json& member : object) {
+    const std::string_view whole{start, member.raw().data() + member.raw().size()};
+    if (is_removed(member)) {
+      replace(whole, {});
+    } else if (!std::exchange(any_kept, true) && &member != &object.front()) {
+      replace(whole.substr(whole.find(','), 1), {});
+    }
+    start = whole.data() + whole.size();
+  }
+}
+
 Splices::Pieces Splices::apply_to(std::string_view text) const {
   Pieces pieces;
   const char* done = text.data();
@@ -32,7 +57,7 @@ Splices::Pieces Splices::apply_to(std::string_view text) const {
 }
 
 std::string json_member(std::string_view name, std::string_view value) {
-  return std::string{"\""}.append(name).append("\":").append(value);
+  return json_quote(name).append(":").append(value);
 }
 
 }  // namespace weir

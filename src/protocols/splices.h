@@ -1,10 +1,13 @@
 #pragma once
 
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include <forward_list>
 #include <string>
 #include <string_view>
+
+#include "protocols/json_tree.h"
 
 namespace weir {
 
@@ -19,6 +22,10 @@ class Splices {
   std::string_view keep(std::string text) { return kept_.emplace_front(std::move(text)); }
   // `member` is "name":value. An empty object takes only one.
   void add_member(std::string_view object, std::string_view member);
+  // Adds the member, or replaces its value.
+  void set_member(const Json& object, std::string_view name, std::string_view value);
+  // At least one member must stay.
+  void remove_members(const Json& object, absl::FunctionRef<bool(const Json&)> is_removed);
 
   [[nodiscard]] bool empty() const { return splices_.empty(); }
   // The text with the changes made. Insertions at one place keep their order.
@@ -34,7 +41,7 @@ class Splices {
   std::forward_list<std::string> kept_;
 };
 
-// "name":value, for a name that needs no escapes.
+// "name":value.
 std::string json_member(std::string_view name, std::string_view value);
 
 }  // namespace weir
