@@ -1,1 +1,1 @@
-weir_module(overload weir_config)
+weir_module(overload weir_config weir_http)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/time.h"
+
+namespace weir {
+
+// The load, in percent, from which each priority is shed. Critical calls go at 100.
+struct ShedSteps {
+  int low = 85;
+  int normal = 95;
+};
+
+// The line of calls that wait for one model.
+struct QueueConfig {
+  Micros timeout = std::chrono::seconds{30};
+  std::int64_t max_waiting = 2000;
+  std::int64_t max_waiting_per_tenant = 1000;
+};
+
+enum class Strategy : std::uint8_t { shuffle, fewest_calls, fewest_tokens, quickest };
+
+// Other models to try in turn, by the pattern of the model that failed.
+using Fallbacks = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+// LiteLLM's router_settings.
+struct RouterConfig {
+  Strategy strategy = Strategy::shuffle;
+  Micros least_backoff{0};
+  std::int64_t allowed_fails = 3;             // In a row.
+  Micros cooldown = std::chrono::seconds{5};  // 0: no deployment is ever set aside.
+  Fallbacks fallbacks;
+  Fallbacks context_window_fallbacks;
+  Fallbacks content_policy_fallbacks;
+  std::int64_t max_fallbacks = 5;
+};
+
+}  // namespace weir

@@ -1,0 +1,46 @@
+#include "routing/adaptive_limit.h"
+
+#include <utility>
+
+namespace weir {
+namespace {
+
+// The quickest of a round hardly depends on the sizes of its prompts, yet cannot skip a queue.
+constexpr std::int64_t kCallsPerRound = 16;
+constexpr Micros kNoise = std::chrono::milliseconds{50};
+constexpr std::int64_t kLimitMin = 4;
+
+}  // namespace
+
+void AdaptiveLimit::note_first_token(Instant sent, std::int64_t in_flight, Instant now) {
+  if (sent < lowered_at_) return;
+  round_.in_flight_sum += in_flight;
+  round_.quickest = std::min(round_.quickest, now - sent);
+  if (++round_.calls < std::max(kCallsPerRound, limit_.value_or(0) / 2)) return;
+  const Round round = std::exchange(round_, {});
+  judge(round.quickest, round.in_flight_sum / round.calls, now);
+}
+
+void AdaptiveLimit::judge(Micros quickest, std::int64_t in_flight, Instant now) {
+  const std::optional<Micros> before = std::exchange(before_lowering_, std::nullopt);
+  if (quickest < unloaded_) {
+    unloaded_ = quickest;
+    unloaded_in_flight_ = in_flight;
+  }
+  if (quickest <= 2 * unloaded_ + kNoise) {
+    if (limit_) *limit_ += 1 + *limit_ / 16;
+    if (limit_ > 2 * in_flight) limit_.reset();
+  } else if (in_flight <= std::max(kLimitMin, unloaded_in_flight_) ||
+             (before && quickest > *before * 19 / 20)) {
+    // The server is slower, but not because of these calls.
+    unloaded_ = quickest;
+    unloaded_in_flight_ = in_flight;
+    limit_.reset();
+  } else {
+    limit_ = std::max(kLimitMin, in_flight * 4 / 5);
+    before_lowering_ = quickest;
+    lowered_at_ = now;
+  }
+}
+
+}  // namespace weir

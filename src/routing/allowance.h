@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+#include <vector>
+
+#include "limits/cell.h"
+#include "routing/call_size.h"
+
+namespace weir {
+
+// When a deployment can take a call.
+struct Room {
+  enum class Kind : std::uint8_t {
+    free,
+    after_wait,
+    after_a_call,  // Once one in flight has ended.
+    spent,         // Not worth waiting for: `wait` is until the budget is renewed, or 0.
+  };
+  Kind kind = Kind::free;
+  Micros wait{0};
+
+  static Room after(Micros wait) {
+    return {wait > Micros{0} ? Kind::after_wait : Kind::free, wait};
+  }
+  auto operator<=>(const Room&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// The limits that the config puts on one deployment, for all its callers. Not thread-safe.
+class Allowance {
+ public:
+  // What one call holds.
+  using Holds = absl::InlinedVector<std::pair<Cell, std::int64_t>, 4>;
+
+  // Use so far carries over. `spent` is what the ledger has for a budget that is new here.
+  void configure(std::span<const Limit> limits, const Calendar& calendar, Nanodollars spent,
+                 Time now);
+  [[nodiscard]] std::span<const Limit> limits() const { return limits_; }
+
+  Room room_for(const CallSize& size, Time now);
+  void take(const CallSize& size, Holds& holds, Time now);
+  void settle(Holds& holds, const CallSize& used, Time now);
+
+ private:
+  struct Counter {
+    Unit unit = Unit::requests;
+    Cell cell;
+    CellState state;
+  };
+
+  Counter& advance(std::size_t index, Time now);
+
+  std::vector<Limit> limits_;
+  std::vector<Counter> counters_;  // Those of limits_, then those of limits since removed.
+  Calendar calendar_;
+};
+
+}  // namespace weir
