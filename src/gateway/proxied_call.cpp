@@ -69,7 +69,9 @@ Task<Result<>> ProxiedCall::apply_controls() {
                            .chat_cap_field = deployment.cap_field,
                            .controls = caller_.controls(),
                            .provider_takes_cache_key = deployment.provider->takes_cache_key,
-                           .key = key()};
+                           .key = key(),
+                           .now = arrived_,
+                           .model_max_output = target_->facts.max_output_tokens};
   if (rules.empty()) co_return Result<>{};
   Result<std::unique_ptr<Rewritten>> rewritten = Error{};
   const auto apply = [&] { rewritten = rewrite(request_, target_->traits, rules); };
@@ -165,6 +167,7 @@ Task<> ProxiedCall::relay_and_settle() {
       .stream = request().stream,
       .show_usage_chunk = request().wants_usage || config().always_include_stream_usage,
       .recording = turn_ ? &recording : nullptr};
+  if (rewritten_) options.anthropic_beta = rewritten_->anthropic_beta;
   if (request().background) {
     options.on_id = [&](const Relay& relay) { return hand_to_background(relay, entry); };
   }

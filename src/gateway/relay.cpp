@@ -47,8 +47,8 @@ void Relay::fail(Error error) {
 
 Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
                        std::span<const std::string_view> body) {
-  const http::HeaderLines headers =
-      headers_for_provider(target_, options_.protocol, exchange_.headers());
+  http::HeaderLines headers = headers_for_provider(target_, options_.protocol, exchange_.headers());
+  if (!options_.anthropic_beta.empty()) headers.add("anthropic-beta", options_.anthropic_beta);
   const DeploymentConfig& deployment = *target_.deployment;
   const http::ClientRequest request{
       .method = method,

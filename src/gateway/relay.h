@@ -22,6 +22,7 @@ class Relay {
     // For a route that runs no model: any body is passed on, and it need report no usage.
     bool is_unmetered = false;
     bool show_usage_chunk = false;
+    std::string_view anthropic_beta;  // One that weir's own changes to the body need.
     // If set, the response is also put here, and the call runs to its end though the caller leaves.
     Recording* recording = nullptr;
     // If set, awaited as soon as a response has an id, before the caller can learn it. The call is

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/protocol.h"
 #include "core/request_id.h"
 #include "core/units.h"
 #include "ledger/totals.h"
@@ -44,9 +45,11 @@ struct Entry {
   std::string customer;  // As the caller named it, registered or not.
   std::string plan;
   std::string session;
+  std::string agent;        // A sub-agent within the session.
   std::string model;        // The name that the caller used.
   std::string deployment;   // Empty for a call reported through the metering API.
   std::string provider_id;  // The provider's id for its response, or the metering request_id.
+  Protocol protocol = Protocol::chat;
   Outcome outcome = Outcome::success;
   bool estimated = false;     // The provider reported no usage, so weir counted.
   std::int64_t requests = 0;  // What counts against a requests quota.

@@ -33,18 +33,19 @@ void insert_entry(Database& db, const Entry& entry) {
   const Owners& owners = entry.owners;
   const TokenUsage& usage = entry.usage;
   Rows row = db.query(
-      "INSERT INTO entries VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      "INSERT INTO entries VALUES "
+      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
       entry.sequence, entry.id.time, static_cast<std::int64_t>(entry.id.random),
       entry.duration.count(), owners.key, owners.user, owners.team, owners.customer);
-  for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.model,
-                                  &entry.deployment, &entry.provider_id}) {
+  for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.agent,
+                                  &entry.model, &entry.deployment, &entry.provider_id}) {
     row.borrow(*text);
   }
   for (const std::int64_t number :
-       {static_cast<std::int64_t>(entry.outcome), static_cast<std::int64_t>(entry.estimated),
-        entry.requests, usage.input, usage.cached, usage.cache_write, usage.audio_input,
-        usage.output, usage.reasoning, usage.audio_output, usage.cache_write_hour,
-        usage.searches}) {
+       {static_cast<std::int64_t>(entry.protocol), static_cast<std::int64_t>(entry.outcome),
+        static_cast<std::int64_t>(entry.estimated), entry.requests, usage.input, usage.cached,
+        usage.cache_write, usage.audio_input, usage.output, usage.reasoning, usage.audio_output,
+        usage.cache_write_hour, usage.searches}) {
     row.bind(number);
   }
   row.borrow(entry.price);
@@ -67,9 +68,11 @@ Entry read_entry(const Rows& row) {
       .customer = text(),
       .plan = text(),
       .session = text(),
+      .agent = text(),
       .model = text(),
       .deployment = text(),
       .provider_id = text(),
+      .protocol = static_cast<Protocol>(number()),
       .outcome = static_cast<Outcome>(number()),
       .estimated = number() != 0,
       .requests = number(),
