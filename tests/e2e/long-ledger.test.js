@@ -22,7 +22,8 @@ const bytesRead = ({ pid }) =>
   Number(/rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
 
 test("retention removes old rows, and changes no balance or history", async (t) => {
-  const { weir, clock } = await setup(t, { now: NOON, config: { retention: "40d" } });
+  const general_settings = { maximum_spend_logs_retention_period: "40d" };
+  const { weir, clock } = await setup(t, { now: NOON, config: { general_settings } });
   const key = await weir.makeKey({ limits, max_budget: 10 });
   await serial(5, () => weir.chat(key, costing(100)));
   clock.advance(39 * DAY);

@@ -12,15 +12,19 @@ import {
   startWeir,
 } from "./support/index.ts";
 
-const tls = makeCertificate();
+// Weir never proxies calls to loopback, so the provider has a name that only the proxy knows.
+const HOST = "provider.test";
+const tls = makeCertificate(`DNS:${HOST},IP:127.0.0.1`);
 
-async function setupBehindProxy(t, { status, credentials = "", env } = {}) {
+async function setupBehindProxy(t, { host = HOST, status, credentials = "" } = {}) {
   const provider = await startProvider(t, { tls });
   const proxy = await startProxy(t, provider.port, status);
-  const HTTPS_PROXY = `http://${credentials}127.0.0.1:${proxy.port}`;
   const weir = await startWeir(t, {
-    config: configFor(provider),
-    env: { SSL_CERT_FILE: tls.certFile, HTTPS_PROXY, ...env },
+    config: configFor({ url: `https://${host}:${provider.port}/v1` }),
+    env: {
+      SSL_CERT_FILE: tls.certFile,
+      HTTPS_PROXY: `http://${credentials}127.0.0.1:${proxy.port}`,
+    },
     workers: 1,
   });
   return { weir, provider, proxy };
@@ -34,7 +38,7 @@ test("HTTPS_PROXY carries calls in one tunnel, and only the proxy sees its passw
 
   assert.deepEqual(
     proxy.tunnels.map(({ target }) => target),
-    [`127.0.0.1:${provider.port}`],
+    [`${HOST}:${provider.port}`],
   );
   assertHas(proxy.tunnels[0].headers, {
     "proxy-authorization": `Basic ${btoa("user:p@ss")}`,
@@ -43,9 +47,8 @@ test("HTTPS_PROXY carries calls in one tunnel, and only the proxy sees its passw
   assert.equal(provider.last.headers["proxy-authorization"], undefined);
 });
 
-test("NO_PROXY sends a host's calls directly", async (t) => {
-  const env = { NO_PROXY: "other.test, 127.0.0.1" };
-  const { weir, proxy } = await setupBehindProxy(t, { env });
+test("a provider on loopback is called directly", async (t) => {
+  const { weir, proxy } = await setupBehindProxy(t, { host: "127.0.0.1" });
 
   assertServed(await weir.chat(MASTER_KEY));
   assert.deepEqual(proxy.tunnels, []);

@@ -19,7 +19,11 @@ const secret = `whsec_${btoa("a-signing-key-for-these-tests-01")}`;
 /** Takes a key to 80% of a quota. A total has no reset, and so no burn alert. */
 async function setupAlerted(t, webhooks) {
   // The verifier compares a webhook's time with the real one, so the clock starts there.
-  const { weir, clock } = await setup(t, { now: Date.now(), config: { alerts: { webhooks } } });
+  const { weir, clock } = await setup(t, {
+    now: Date.now(),
+    workers: 1,
+    config: { alerts: { webhooks } },
+  });
   const key = await weir.makeKey({ limits: [{ unit: "tokens", per: "total", limit: 1000 }] });
   assertServed(await weir.chat(key, costing(800)));
   return { weir, clock, key };
@@ -57,8 +61,8 @@ test("a failed delivery is retried later under the same id, and delays no other"
     [failing, healthy].map(({ url }) => ({ url, secret })),
   );
   await until(() => failing.received.length > 0 && healthy.received.length > 0);
-  // This change is written after the failure is, so the clock moves after the retry is set.
-  await weir.makeKey();
+  // The one worker sets the retry as it logs the failure, and only then serves this call.
+  await weir.printed(/webhook.*500/);
   assertServed(await weir.chat(key, costing(20)));
 
   failing.status = 200;
