@@ -28,9 +28,12 @@ void set_charges(std::span<Claim> claims, const Entry& entry, bool request_is_sp
 }
 
 // A soft or shadow rate that left the call out of its hold leaves it out of its level too.
-void skip_rates_left_out(std::span<Claim> claims) {
-  for (Claim& claim : claims) {
-    if (!claim.taken) claim.charge = 0;
+void skip_rates_left_out(std::span<Claim> claims, std::span<const Claim> as_admitted) {
+  for (const Claim& admitted : as_admitted) {
+    if (admitted.taken) continue;
+    for (Claim& claim : claims) {
+      if (claim.cell.id == admitted.cell.id) claim.charge = 0;
+    }
   }
 }
 
@@ -75,7 +78,7 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
   ledger_.append(transaction, entry);
 
   set_charges(hold.claims, entry, hold.admitted);
-  if (claims_stand) skip_rates_left_out(hold.claims);
+  if (hold.admitted) skip_rates_left_out(hold.claims, claims_stand ? hold.claims : outdated);
   const Time ended = hold.admitted && hold.id.time == admitted ? now : admitted + entry.duration;
   counters_.settle(hold.claims, ended, now);
   if (claims_stand) {
@@ -107,7 +110,8 @@ void Bookkeeper::split_charge(Database& db, Hold& hold, Entry& entry, Time now) 
     claim.reading =
         rebuild_level(claim, party, ledger_, db, entry.id.time).read(claim.cell, entry.id.time);
   }
-  entry.grants = split_among_grants(hold.claims, entry.totals(), entry.id.time);
+  entry.grants = split_among_grants(hold.claims, entry.totals(), entry.id.time,
+                                    hold.admitted ? now : entry.id.time);
 }
 
 void Bookkeeper::learn_levels(Database& db, std::span<Claim> claims, const Parties& parties) {
@@ -190,7 +194,8 @@ void Bookkeeper::restore_rates(Database& db) {
     rates.erase(std::remove_if(rates.begin(), rates.end(),
                                [](const Claim& claim) { return claim.cell.from_ledger; }),
                 rates.end());
-    set_charges(rates, entry, entry.id.time < taken_at);
+    const bool was_held = !entry.deployment.empty() || entry.duration > Micros{0};
+    set_charges(rates, entry, was_held && entry.id.time < taken_at);
     const Time ended = entry.id.time + entry.duration;
     latest = std::min(now, std::max(latest, ended));
     // A proxied call was charged as it was written; one that was reported may have been late.

@@ -100,6 +100,8 @@ bool size_claims(std::span<Claim> claims, const Demand& demand,
     if (!is_quota && claim.amount >= claim.capacity) {
       claim.amount = std::max(claim.capacity, least_amount(claim, demand));
     }
+    // Nothing else bounds the sum of the holds on a quota that refuses no one.
+    if (is_quota && !claim.binding) claim.amount = std::min(claim.amount, claim.capacity);
     changed |= claim.amount != before;
   }
   return changed;

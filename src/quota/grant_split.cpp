@@ -19,16 +19,16 @@ void extend_by_grants(std::span<Claim> claims, Time now) {
   for (Claim& claim : claims) {
     if (claim.role != Claim::Role::limit) continue;
     const Granted granted = granted_to(claim, claims, now);
-    claim.capacity += granted.paid + granted.left;
+    claim.capacity = std::min(kAmountMax, claim.capacity + granted.paid + granted.left);
     claim.reserved = std::min(granted.left, claim.reading.held_earlier);
   }
 }
 
 std::vector<GrantPayment> split_among_grants(std::span<const Claim> claims, const Totals& charge,
-                                             Time admitted) {
+                                             Time admitted, Time held_until) {
   std::vector<Debt> debts;
   for (const Claim& claim : claims) {
-    if (claim.role != Claim::Role::limit) continue;
+    if (claim.role != Claim::Role::limit || claim.limit->mode == Mode::shadow) continue;
     const std::int64_t own_use = claim.reading.level - granted_to(claim, claims, admitted).paid;
     debts.push_back(
         {&claim, measure(claim, charge), std::max<std::int64_t>(0, claim.limit->limit - own_use)});
@@ -45,10 +45,11 @@ std::vector<GrantPayment> split_among_grants(std::span<const Claim> claims, cons
     });
     std::int64_t owed = 0;
     for (const Debt& debt : debts) {
-      if (is_covered(debt))
-        owed = std::max(owed, debt.unpaid - (expires_first ? 0 : debt.own_room));
+      if (!is_covered(debt)) continue;
+      owed = std::max(owed, debt.unpaid - (expires_first ? 0 : debt.own_room));
     }
-    const std::int64_t paid = std::min(owed, left_of(total, admitted));
+    const Time drawn_at = std::max(admitted, std::min(total.grant->starts, held_until));
+    const std::int64_t paid = std::min(owed, left_of(total, drawn_at));
     if (paid == 0) continue;
     payments.push_back({total.grant->id, paid});
     for (Debt& debt : debts) debt.unpaid -= is_covered(debt) ? paid : 0;

@@ -42,6 +42,7 @@ Task<Result<Meter::Receipt>> Meter::reserve(Reservation reservation, Applicant& 
             .expires_at = lease.expires_at};
       }
     }
+    if (applicant.has_left()) co_return Error{Cause::caller_left, "The caller left."};
     co_await sleep_for(kTwinRecheck);  // Its twin is being admitted.
   }
   const Result<Receipt> receipt = co_await admit(name, reservation, applicant);
@@ -59,6 +60,7 @@ Task<Result<Meter::Receipt>> Meter::admit(const CallName& name, Reservation& res
   // On the writer's thread, where a settle or release that overtook this reserve is seen.
   const auto conclude = [&](Transaction& transaction) -> Result<Receipt> {
     if (const auto record = find_record(transaction.db, name)) {
+      if (hold->admitted) quota_.bookkeeper().withdraw(*hold);
       return receipt_of(transaction.db, *record);
     }
     const Receipt receipt{.cap = hold->lowered_cap ? hold->lowered_cap : reservation.demand.cap,

@@ -26,7 +26,7 @@ class QuotaObserver {
   virtual ~QuotaObserver() = default;
   // A charge took `used` into another whole percent of the allowance.
   virtual void on_progress(Transaction& transaction, const QuotaNews& news) = 0;
-  // A call was refused because the quota is spent. Reported about once a minute at most.
+  // A call was refused with at most a tenth of the quota left. Reported about once a minute.
   virtual void on_exhausted(Transaction& transaction, const QuotaNews& news) = 0;
 };
 

@@ -16,6 +16,18 @@ constexpr Micros kLineRecheck = std::chrono::milliseconds{500};
 
 bool is_output_rate(const Claim& claim) { return !claim.cell.from_ledger && counts_output(claim); }
 
+// One call too large for a quota that is far from spent is no news for the operator.
+bool is_exhausted(const Verdict& verdict) {
+  return verdict.refusal.cause == Cause::quota_spent &&
+         verdict.claim->room() <= verdict.claim->capacity / 10;
+}
+
+Error cannot_record() {
+  return {Cause::storage_unavailable,
+          "The gateway cannot record charges just now, so it admits no calls.", "",
+          std::chrono::seconds{1}};
+}
+
 }  // namespace
 
 std::string shadow_cause(Scope scope, const Limit& limit) {
@@ -40,11 +52,6 @@ Quota::Quota(Ledger& ledger, Counters& counters, const Accounts& accounts, const
       refusals_{store_} {}
 
 Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
-  if (!store_.healthy()) {
-    co_return Error{Cause::storage_unavailable,
-                    "The gateway cannot record charges just now, so it admits no calls.", "",
-                    std::chrono::seconds{1}};
-  }
   Demand& demand = applicant.demand;
   demand.usual_output = recent_outputs_.usual(hold.parties.owners.key);
   std::optional<WaitLines::Place> place;
@@ -52,6 +59,7 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
   bool out_of_patience = false;
 
   while (!applicant.has_left()) {
+    if (!store_.healthy()) co_return cannot_record();
     const Time now = clock_.now();
     bookkeeper_.renew_parties(hold, now);
     const bool held = co_await try_hold(hold, applicant, now);
@@ -69,7 +77,7 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
       continue;
     }
     const Verdict verdict = judge(hold.claims, hold.parties, demand, now);
-    if (verdict.refusal.cause == Cause::quota_spent) {
+    if (is_exhausted(verdict)) {
       co_await report_exhausted(hold, *verdict.claim, now);
     }
     if (!verdict.may_wait || out_of_patience) co_return verdict.refusal;

@@ -1,11 +1,18 @@
 #include "quota/rebuild.h"
 
+#include <absl/container/btree_map.h>
+
 #include <algorithm>
 
 #include "quota/claims.h"
 
 namespace weir {
 namespace {
+
+struct Use {
+  Totals totals;
+  Time last_admission;
+};
 
 Window span_to_read(const Claim& claim, const Party& party, Time time) {
   // A bucket that was kept full still shows use from any time ago.
@@ -17,29 +24,36 @@ Window span_to_read(const Claim& claim, const Party& party, Time time) {
   return {std::max(kEpoch, time - 2 * per.length()), kNever};
 }
 
+// A refund shares its bucket with its charge, so the two cancel here.
+absl::btree_map<Time, Use> use_by_bucket(const Claim& claim, const std::vector<Rollup>& rollups) {
+  absl::btree_map<Time, Use> uses;
+  for (const Rollup& rollup : rollups) {
+    if (claim.role == Claim::Role::limit && !claim.limit->covers(rollup.model)) continue;
+    Use& use = uses[rollup.bucket];
+    use.totals += rollup.totals;
+    use.last_admission = std::max(use.last_admission, rollup.last_admission);
+  }
+  return uses;
+}
+
 }  // namespace
 
 CellState rebuild_level(const Claim& claim, const Party& party, const Ledger& ledger, Database& db,
                         Time time) {
   const Window span = span_to_read(claim, party, time);
-  auto rollups = ledger.usage(db, claim.cell.id.owner, span.start, span.end);
-  // A refund shares its bucket with its charge, and must come after it.
-  std::ranges::sort(rollups, {}, [](const Rollup& rollup) {
-    return std::pair{rollup.bucket, rollup.first_sequence};
-  });
+  const auto rollups = ledger.usage(db, claim.cell.id.owner, span.start, span.end);
 
   Cell cell = claim.cell;
   cell.from_ledger = false;  // So that the state takes charges while it is being built.
   CellState state;
-  Time used_at = kEpoch;
-  for (const Rollup& rollup : rollups) {
-    if (claim.role == Claim::Role::limit && !claim.limit->covers(rollup.model)) continue;
-    used_at = std::max(used_at, std::min(rollup.last_admission, time));
+  for (const auto& [bucket, use] : use_by_bucket(claim, rollups)) {
+    // What a grant paid raises the allowance, so for it the earliest time is the strict one.
+    const Time used_at = claim.role == Claim::Role::limit ? use.last_admission : bucket;
     if (cell.kind == Cell::Kind::sliding) {
       cell.until = cell_for(*claim.limit, cell.id.owner, party.terms->calendar, used_at).until;
     }
-    state.advance(cell, used_at);
-    state.charge(cell, measure(claim, rollup.totals), used_at, used_at);
+    state.advance(cell, cell.kind == Cell::Kind::draining ? used_at : std::min(used_at, time));
+    state.charge(cell, measure(claim, use.totals), used_at, used_at);
   }
   state.advance(cell, time);
   return state;

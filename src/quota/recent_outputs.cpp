@@ -14,7 +14,11 @@ std::int64_t RecentOutputs::usual(OwnerId key) const {
 void RecentOutputs::note(OwnerId key, std::int64_t output, std::int64_t held_anyway) {
   const bool is_short = output <= held_anyway;
   const std::scoped_lock lock{mutex_};
-  if (is_short && !histories_.contains(key)) return;
+  if (!histories_.contains(key)) {
+    if (is_short) return;
+    // Keys still in use are learnt again from their next long reply.
+    if (histories_.size() >= kKeysMax) histories_.clear();
+  }
   History& history = histories_[key];
   history.short_streak = is_short ? history.short_streak + 1 : 0;
   if (history.short_streak == kSamples) {

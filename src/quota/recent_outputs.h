@@ -19,6 +19,7 @@ class RecentOutputs {
 
  private:
   static constexpr std::size_t kSamples = 60;
+  static constexpr std::size_t kKeysMax = 100'000;
   struct History {
     std::array<std::int32_t, kSamples> outputs{};
     std::uint32_t count = 0;

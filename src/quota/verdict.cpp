@@ -81,12 +81,23 @@ class Judge {
     return (claim.cell.from_ledger || is_deployment_slot) && only_holds_block(claim);
   }
 
+  // When the limit would let the call through, if need be with a lowered cap.
+  [[nodiscard]] Time admits_least_at(const Claim& claim) const {
+    if (claim.excess() <= 0) return now_;
+    if (!claim.cell.from_ledger) return now_ + wait_for(claim, now_);
+    if (claim.cell.kind != Cell::Kind::draining) {
+      return is_spent(claim, demand_) ? claim.fits_at : now_;
+    }
+    return now_ + claim.cell.time_to_drain(std::max(least_amount(claim, demand_) - claim.room(),
+                                                    claim.reading.level - claim.queue_max));
+  }
+
   [[nodiscard]] Error quota_spent(const Claim& claim) const {
     const Standing standing = standing_of(claim, claims_, parties_, now_);
     const std::int64_t needed = least_amount(claim, demand_);
-    Time retry_at = claim.fits_at;
-    if (claim.cell.kind == Cell::Kind::draining) {  // The cap can be lowered to what has drained.
-      retry_at = now_ + claim.cell.time_to_drain(needed - claim.room());
+    Time retry_at = now_;
+    for (const Claim& each : claims_) {
+      if (each.binding) retry_at = std::max(retry_at, admits_least_at(each));
     }
     return {
         Cause::quota_spent,
