@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <memory>
@@ -15,6 +16,8 @@ namespace weir {
 
 // What a key may do besides calling models and reading its own usage.
 enum class Role : std::uint8_t { caller, meter, read_only, admin };
+inline constexpr std::array<std::string_view, 4> kRoleNames{"caller", "meter", "read_only",
+                                                            "admin"};
 std::string_view name_of(Role role);
 
 // What a plan and an owner's own settings come to. Immutable; equal ones are shared.

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +36,18 @@ class Fields {
   // The end of a duration such as "30d" that starts at `from`.
   std::optional<Time> time_after(std::string_view name, Time from);
 
+  // For a function that reads a value as limits/limit_json.h does.
+  template <typename T>
+  std::optional<T> read(std::string_view name,
+                        Result<T> (*reader)(const json::value&, std::string_view)) {
+    const json::value* given = value(name);
+    if (given == nullptr) return std::nullopt;
+    Result<T> result = reader(*given, prefix_ + std::string{name});
+    if (result) return std::move(*result);
+    fail(result.error());
+    return std::nullopt;
+  }
+
   void require(std::initializer_list<std::string_view> names);
   void allow(std::initializer_list<std::string_view> names);  // Accepted, and not read.
   void fail(std::string_view name, std::string_view problem);
@@ -54,9 +65,5 @@ class Fields {
   boost::container::small_vector<std::string_view, 16> known_;
   std::optional<Error> problem_;
 };
-
-// Suggests the nearest of `known`, if one is near.
-Error unknown_field(std::string_view prefix, std::string_view name,
-                    std::span<const std::string_view> known);
 
 }  // namespace weir

@@ -16,6 +16,7 @@
 namespace weir {
 
 class Accounts;
+class Background;
 class Ledger;
 class Store;
 struct Config;
@@ -33,6 +34,7 @@ struct Services {
 // One request to a route, authenticated and parsed.
 struct Call {
   const Services& services;
+  Background& background;  // For rendering a long reply.
   http::Exchange& exchange;
   Time now;
   Caller caller;            // Has no parties on a route that is open to anyone.

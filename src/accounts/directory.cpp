@@ -1,0 +1,182 @@
+#include "accounts/directory.h"
+
+#include <absl/strings/escaping.h>
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+#include "accounts/grants.h"
+
+namespace weir {
+namespace {
+
+Digest digest_of(std::string_view bytes) {
+  Digest digest{};
+  bytes.copy(digest.data(), digest.size());
+  return digest;
+}
+
+std::string from_hex(std::string_view hex) {
+  return absl::HexStringToBytes({hex.data(), hex.size()});
+}
+
+Scope scope_of(Kind kind) {
+  constexpr std::array kScopes{Scope::key, Scope::user, Scope::team, Scope::customer};
+  return kScopes.at(static_cast<std::size_t>(kind));
+}
+
+// What an expired grant paid still counts in any window that it overlaps.
+bool may_show(const Grant& grant, const Terms& terms, Time now) {
+  return std::ranges::any_of(terms.limits, [&](const Limit& limit) {
+    if (!grant.extends(limit)) return false;
+    if (limit.per.kind == Period::Kind::total) return true;
+    return grant.expires + limit.per.length() >= terms.calendar.window(limit.per, now).start;
+  });
+}
+
+}  // namespace
+
+Digest digest_of_hash(std::string_view hex) { return digest_of(from_hex(hex)); }
+
+std::size_t Directory::DigestHash::operator()(const Digest& digest) const {
+  std::size_t hash = 0;
+  std::memcpy(&hash, digest.data(), sizeof hash);
+  return hash;
+}
+
+Directory::Directory(std::shared_ptr<const Config> config, std::string_view master_key)
+    : accounts_(1) {
+  configure(std::move(config), master_key);
+  resolve(kGateway, "", kEpoch);
+}
+
+void Directory::configure(std::shared_ptr<const Config> config, std::string_view master_key) {
+  const std::unique_lock lock{mutex_};
+  catalog_.configure(std::move(config));
+  master_key_ = sha256(master_key);
+  ++revision_;
+}
+
+void Directory::publish(Essentials record, Time now) {
+  const std::unique_lock lock{mutex_};
+  if (record.kind == Kind::plan || record.kind == Kind::budget) {
+    if (catalog_.publish(record)) ++revision_;
+    return;
+  }
+  if (record.id >= std::ssize(accounts_)) accounts_.resize(record.id + 1);
+  if (record.kind == Kind::key) record.name = from_hex(record.name);
+  index(record);
+  Account& account = accounts_[record.id];
+  const bool existed = account.terms != nullptr;
+  account = {.expires = record.expires,
+             .user = record.user,
+             .team = record.team,
+             .kind = record.kind,
+             .blocked = record.blocked,
+             .deleted = record.deleted,
+             .budget = record.budget,
+             .name = record.name,
+             .subscription = std::move(record.subscription)};
+  if (record.kind == Kind::grant) {
+    add_grant(record);
+    return;
+  }
+  account.scope = scope_of(record.kind);
+  resolve(record.id, record.settings, now);
+  if (existed) ++revision_;
+}
+
+Directory::KeyIndex& Directory::index_for(const Digest& digest) {
+  return keys_.at(static_cast<unsigned char>(digest.back()));
+}
+
+void Directory::index(const Essentials& record) {
+  if (record.kind == Kind::key) {
+    const Digest digest = digest_of(record.name);
+    index_for(digest)[digest] = record.id;
+  } else if (record.kind == Kind::customer && record.deleted) {
+    customers_[record.home].erase(record.name);
+  } else if (record.kind == Kind::customer) {
+    customers_[record.home][record.name] = record.id;
+  }
+}
+
+void Directory::retire_key(std::string_view hash, OwnerId key, Time works_until) {
+  const Digest digest = digest_of_hash(hash);
+  const std::unique_lock lock{mutex_};
+  index_for(digest).erase(digest);
+  retired_keys_[digest] = {key, works_until};
+}
+
+void Directory::add_grant(const Essentials& record) {
+  std::vector<Grant>& grants = grants_[record.home];
+  const Grant grant = stored_grant(record, stored_object(record.settings));
+  grants.insert(std::ranges::upper_bound(grants, grant.expires, {}, &Grant::expires), grant);
+  accounts_[grant.id].unit = grant.unit;
+  accounts_[record.home].catalog_edition = 0;
+  ++revision_;
+}
+
+void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
+  Account& account = accounts_[id];
+  Subscription subscription = subscription_at(stored_object(account.subscription), catalog_, now);
+  std::shared_ptr<const Terms> terms = catalog_.terms(account.scope, settings, subscription.plan,
+                                                      account.budget, subscription.calendar);
+  if (const auto grants = grants_.find(id); grants != grants_.end()) {
+    auto own = std::make_shared<Terms>(*terms);
+    for (const Grant& grant : grants->second) {
+      subscription.steady.note(grant.expires, now);
+      if (grant.expires > now || may_show(grant, *own, now)) own->grants.push_back(grant);
+    }
+    terms = std::move(own);
+  }
+  // An edit of somebody else's plan must not send this owner's counters back to the ledger.
+  if (terms != account.terms || !account.steady.holds(now)) account.edition = ++editions_;
+  account.terms = std::move(terms);
+  account.catalog_edition = catalog_.edition();
+  account.steady = subscription.steady;
+  account.plan_expires = subscription.expires;
+  account.state = subscription.state;
+}
+
+bool Directory::registers_customers() const {
+  const std::shared_lock lock{mutex_};
+  const Config& config = *catalog_.config();
+  return config.default_plans.contains(Scope::customer) || !config.default_customer_limits.empty();
+}
+
+std::size_t Directory::customer_count(OwnerId home) const {
+  const std::shared_lock lock{mutex_};
+  const auto names = customers_.find(home);
+  return names == customers_.end() ? 0 : names->second.size();
+}
+
+std::string Directory::name_of(OwnerId owner) const {
+  const std::shared_lock lock{mutex_};
+  if (owner <= kGateway || owner >= std::ssize(accounts_)) return {};
+  const Account& account = accounts_[owner];
+  return account.kind == Kind::key ? to_hex(account.name) : account.name;
+}
+
+Unit Directory::unit_of(OwnerId grant) const {
+  const std::shared_lock lock{mutex_};
+  return accounts_.at(grant).unit;
+}
+
+bool Directory::is_master_key(std::string_view hash) const {
+  const std::shared_lock lock{mutex_};
+  return hash == to_hex(bytes_of(master_key_));
+}
+
+std::shared_ptr<const Config> Directory::config() const {
+  const std::shared_lock lock{mutex_};
+  return catalog_.config();
+}
+
+void Directory::apply_due_changes(json::object& fields, Time now) const {
+  const std::shared_lock lock{mutex_};
+  weir::apply_due_changes(fields, catalog_, now);
+}
+
+}  // namespace weir

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <shared_mutex>
+
+#include "accounts/subscription.h"
+#include "core/crypto.h"
+
+namespace weir {
+
+// What the request path knows of every account. Thread-safe.
+//
+// An owner's terms are worked out when it is written, and again at its first use after a plan, the
+// config or the clock has outdated them. So no change has to visit every account.
+class Directory {
+ public:
+  Directory(std::shared_ptr<const Config> config, std::string_view master_key);
+
+  void configure(std::shared_ptr<const Config> config, std::string_view master_key);
+  void publish(Essentials record, Time now);
+  void retire_key(std::string_view hash, OwnerId key, Time works_until);
+
+  Result<Caller> authenticate(std::string_view secret, Time now);
+  Result<Caller> identify(const Digest& digest, Time now);
+  Parties parties_of(const Owners& owners, Time now);
+  std::shared_ptr<const Terms> terms_of(OwnerId owner, Time now);  // Null if it is no owner.
+
+  // Adds the customer of that name that the caller may name. False if there is none.
+  Result<bool> add_customer(Caller& caller, std::string_view name, Time now);
+  [[nodiscard]] bool registers_customers() const;  // Whether a default plan or budget applies.
+  [[nodiscard]] std::size_t customer_count(OwnerId home) const;
+
+  [[nodiscard]] std::uint64_t revision() const { return revision_.load(std::memory_order_acquire); }
+  [[nodiscard]] std::string name_of(OwnerId owner) const;
+  [[nodiscard]] Unit unit_of(OwnerId grant) const;
+  [[nodiscard]] bool is_master_key(std::string_view hash) const;
+  [[nodiscard]] std::shared_ptr<const Config> config() const;
+  // Brings an owner's fields up to date with its scheduled changes.
+  void apply_due_changes(json::object& fields, Time now) const;
+
+ private:
+  struct Account {
+    std::shared_ptr<const Terms> terms;
+    std::uint64_t edition = 0;
+    std::uint64_t catalog_edition = 0;  // That the terms were worked out from; 0 if outdated.
+    Steady steady;
+    Time plan_expires = kNever;
+    Time expires = kNever;
+    OwnerId user = kNobody;
+    OwnerId team = kNobody;
+    Kind kind = Kind::grant;
+    Scope scope = Scope::gateway;
+    Subscription::State state = Subscription::State::active;
+    Unit unit = Unit::tokens;  // A grant's.
+    bool blocked = false;
+    bool deleted = false;
+    OwnerId budget = kNobody;
+    std::string name;  // For a key, the bytes of its hash.
+    std::string subscription;
+  };
+
+  struct RetiredKey {
+    OwnerId key;
+    Time works_until;
+  };
+
+  // Digests are already evenly spread.
+  struct DigestHash {
+    std::size_t operator()(const Digest& digest) const;
+  };
+  using KeyIndex = absl::flat_hash_map<Digest, OwnerId, DigestHash>;
+
+  KeyIndex& index_for(const Digest& digest);
+  void index(const Essentials& record);
+  void add_grant(const Essentials& record);
+  void resolve(OwnerId id, const std::string& settings, Time now);
+
+  [[nodiscard]] bool is_current(OwnerId id, Time now) const;
+  // Runs `use` on the owners that `find` gives, once their terms are current, all under one lock.
+  template <typename Find, typename Use>
+  auto with_current(Find find, Use use, Time now) -> decltype(use(Owners{}));
+  Result<Owners> find_key(const Digest& digest, std::optional<Time> must_work_at);
+  [[nodiscard]] OwnerId find_customer(const Owners& owners, std::string_view name) const;
+  [[nodiscard]] Result<> check_may_call(OwnerId id) const;
+  void add_party(Caller& caller, OwnerId id) const;
+  [[nodiscard]] Caller describe(const Owners& owners) const;
+
+  mutable std::shared_mutex mutex_;
+  std::atomic<std::uint64_t> revision_ = 0;
+  std::uint64_t editions_ = 0;
+  Catalog catalog_;
+  Digest master_key_{};
+  std::deque<Account> accounts_;    // By id.
+  std::array<KeyIndex, 256> keys_;  // In parts, so that growing one holds the lock only briefly.
+  absl::flat_hash_map<Digest, RetiredKey, DigestHash> retired_keys_;
+  absl::flat_hash_map<OwnerId, absl::flat_hash_map<std::string, OwnerId>> customers_;  // By home.
+  absl::flat_hash_map<OwnerId, std::vector<Grant>> grants_;  // By owner, then by expiry.
+};
+
+Digest digest_of_hash(std::string_view hex);
+// Whose customer a name becomes when a call with these owners is the first to use it.
+OwnerId customer_home(const Owners& owners);
+
+}  // namespace weir

@@ -1,0 +1,99 @@
+#include "api/answer.h"
+#include "api/routes.h"
+
+namespace weir::api {
+namespace {
+
+// A name that is only in use by one owner means that owner's; a new one is everyone's.
+Result<OwnerId> home_for(Database& db, Fields& fields, std::string_view name) {
+  const Result<std::optional<OwnerId>> owner = customer_owner(db, fields);
+  if (!owner) return owner.error();
+  if (const std::optional<OwnerId> home = *owner) return *home;
+  const Result<Record> known = sole_record(db, Kind::customer, name);
+  if (known) return known->home;
+  if (known.error().cause != Cause::not_found) return known.error();
+  return kGateway;
+}
+
+Result<Record> named_customer(Database& db, Fields& fields, std::string_view field) {
+  fields.require({field});
+  return find_customer(db, fields, fields.text(field));
+}
+
+Result<Answer> create(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  fields.require({"user_id"});
+  const std::string_view name = fields.text("user_id");
+  const Result<OwnerId> home = home_for(editor.db, fields, name);
+  if (!home) return home.error();
+  return row_answer(editor.create(Kind::customer, name, call.body.as_object(), *home));
+}
+
+Result<Answer> update(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  const Result<Record> customer = named_customer(editor.db, fields, "user_id");
+  if (!customer) return customer.error();
+  return row_answer(editor.update(*customer, call.body.as_object()));
+}
+
+// Blocking a name that is not registered registers it, as in LiteLLM.
+Handler set_blocked(bool blocked) {
+  return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
+    Fields fields = call.fields();
+    fields.require({"user_ids"});
+    Answer answer;
+    for (const std::string_view name : fields.texts("user_ids")) {
+      const Result<OwnerId> home = home_for(editor.db, fields, name);
+      if (!home) return home.error();
+      Result<Record> customer = blocked ? editor.find_or_create(Kind::customer, name, *home)
+                                        : live_record(editor.db, Kind::customer, name, *home);
+      if (customer) customer = editor.update(*customer, {{"blocked", blocked}});
+      if (!customer) return customer.error();
+      if (blocked) answer.records.push_back(std::move(*customer));
+    }
+    if (const Result<> read = fields.check(); !read) return read.error();
+    answer.shape = [](json::array rows) -> json::value {
+      return json::object{{"blocked_users", std::move(rows)}};
+    };
+    return answer;
+  });
+}
+
+Result<Answer> info(Call& call, Database& db) {
+  Fields query = call.query();
+  const Result<Record> customer = named_customer(db, query, "end_user_id");
+  if (const Result<> read = query.check(); !read) return read.error();
+  return row_answer(customer);
+}
+
+Result<Answer> list(Call& call, Database& db) {
+  Fields query = call.query();
+  const Result<std::optional<OwnerId>> owner = customer_owner(db, query);
+  if (!owner) return owner.error();
+  return array_answer(db, {.kind = Kind::customer, .home = *owner}, query);
+}
+
+Result<Answer> remove(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  if (const auto owner = customer_owner(editor.db, fields); !owner) return owner.error();
+  const auto names = remove_named(editor, Kind::customer, fields, "user_ids");
+  if (!names) return names.error();
+  return plain_answer(json::object{{"deleted_customers", names->size()},
+                                   {"message", "Deleted the customers " + json_text(*names)}});
+}
+
+}  // namespace
+
+void add_customer_routes(Router& router) {
+  for (const std::string root : {"/customer", "/end_user"}) {
+    router.add("POST", root + "/new", Role::admin, editing(create));
+    router.add("GET", root + "/info", Role::read_only, reading(info));
+    router.add("GET", root + "/list", Role::read_only, reading(list));
+    router.add("POST", root + "/update", Role::admin, editing(update));
+    router.add("POST", root + "/delete", Role::admin, editing(remove));
+    router.add("POST", root + "/block", Role::admin, set_blocked(true));
+    router.add("POST", root + "/unblock", Role::admin, set_blocked(false));
+  }
+}
+
+}  // namespace weir::api

@@ -1,0 +1,110 @@
+#include "api/routes.h"
+#include "config/config.h"
+#include "core/background.h"
+#include "storage/store.h"
+
+namespace weir::api {
+namespace {
+
+// Members are picked one by one, so that no secret can come along.
+json::object endpoint_of(const DeploymentConfig& deployment) {
+  return {{"model", std::string{deployment.provider->name} + "/" + deployment.model},
+          {"api_base", text_or_null(deployment.api_base)},
+          {"api_version", text_or_null(deployment.api_version)}};
+}
+
+json::object model_row(const DeploymentConfig& deployment, const Config& config, Time now) {
+  const std::string& model =
+      deployment.base_model.empty() ? deployment.model : deployment.base_model;
+  const ModelFacts listed = config.price_list->find(deployment.provider->price_id, model);
+  const auto size = [](std::int64_t configured, std::int64_t published) {
+    const std::int64_t tokens = configured > 0 ? configured : published;
+    return tokens > 0 ? json::value(tokens) : json::value();
+  };
+  const json::value output = size(deployment.max_output_tokens, listed.max_output_tokens);
+  json::object info{{"id", deployment.id},
+                    {"db_model", false},
+                    {"key", model},
+                    {"litellm_provider", deployment.provider->name},
+                    {"max_tokens", output},
+                    {"max_input_tokens", size(deployment.context_tokens, listed.context_tokens)},
+                    {"max_output_tokens", output}};
+  const std::shared_ptr<const Tariff> tariff = override_tariff(listed.tariff, deployment.prices);
+  for (const auto& [name, member] : {std::pair{"input_cost_per_token", &Price::input},
+                                     {"output_cost_per_token", &Price::output},
+                                     {"cache_read_input_token_cost", &Price::cached},
+                                     {"cache_creation_input_token_cost", &Price::cache_write}}) {
+    info[name] = nullptr;
+    if (tariff) info[name] = static_cast<double>(tariff->price(0, "", now).*member) / 1e18;
+  }
+  return {{"model_name", deployment.model_name},
+          {"litellm_params", endpoint_of(deployment)},
+          {"model_info", std::move(info)}};
+}
+
+Task<Result<Reply>> model_info(Call& call) {
+  const std::string_view id = text_in(call.parameters, "litellm_model_id");
+  const std::shared_ptr<const Config> config = call.services.config();
+  json::array rows;
+  Job look_up = [&] {
+    for (const DeploymentConfig& deployment : config->deployments) {
+      if (id.empty() || id == deployment.id)
+        rows.push_back(model_row(deployment, *config, call.now));
+    }
+  };
+  co_await call.background.run(std::move(look_up));
+  if (rows.empty() && !id.empty())
+    co_return invalid("litellm_model_id", "is not a known deployment");
+  co_return json_reply(json::object{{"data", std::move(rows)}});
+}
+
+// No model is called, since that would cost money outside the ledger.
+Reply deployments(const Call& call) {
+  const std::string_view model = text_in(call.parameters, "model");
+  const std::string_view id = text_in(call.parameters, "model_id");
+  const std::shared_ptr<const Config> config = call.services.config();
+  json::array endpoints;
+  for (const DeploymentConfig& deployment : config->deployments) {
+    if ((model.empty() || model == deployment.model_name) && (id.empty() || id == deployment.id)) {
+      endpoints.push_back(endpoint_of(deployment));
+    }
+  }
+  return json_reply(json::object{{"healthy_endpoints", endpoints},
+                                 {"unhealthy_endpoints", json::array()},
+                                 {"healthy_count", endpoints.size()},
+                                 {"unhealthy_count", 0},
+                                 {"probed", false}});
+}
+
+Reply liveness(const Call& /*call*/) { return json_reply("I'm alive!"); }
+
+Reply readiness(const Call& call) {
+  const bool healthy = call.services.store.healthy();
+  Reply reply = json_reply(json::object{{"status", healthy ? "healthy" : "unhealthy"},
+                                        {"db", healthy ? "connected" : "failing"}});
+  if (!healthy) reply.status = 503;
+  return reply;
+}
+
+Reply status(const Call& call) {
+  return json_reply(
+      json::object{{"status", call.services.store.healthy() ? "operational" : "outage"}});
+}
+
+Handler at_once(Reply (*answer)(const Call&)) {
+  return [answer](Call& call) -> Task<Result<Reply>> { co_return answer(call); };
+}
+
+}  // namespace
+
+void add_health_routes(Router& router) {
+  router.add("GET", "/health/liveliness", kAnyone, at_once(liveness));
+  router.add("GET", "/health/liveness", kAnyone, at_once(liveness));
+  router.add("GET", "/health/readiness", kAnyone, at_once(readiness));
+  router.add("GET", "/status", kAnyone, at_once(status));
+  router.add("GET", "/health", Role::read_only, at_once(deployments));
+  router.add("GET", "/model/info", Role::read_only, model_info);
+  router.add("GET", "/v1/model/info", Role::read_only, model_info);
+}
+
+}  // namespace weir::api

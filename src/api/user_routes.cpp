@@ -1,0 +1,96 @@
+#include "accounts/keys.h"
+#include "accounts/members.h"
+#include "api/answer.h"
+#include "api/routes.h"
+
+namespace weir::api {
+namespace {
+
+Result<> join_teams(Editor& editor, const Record& user, Fields& fields) {
+  std::vector<std::string_view> teams = fields.texts("teams");
+  const std::string_view key_team = fields.text("team_id");
+  if (!key_team.empty()) teams.push_back(key_team);
+  for (const std::string_view name : teams) {
+    const Result<Record> team = live_record(editor.db, Kind::team, name);
+    if (!team) {
+      return invalid(name == key_team ? "team_id" : "teams",
+                     "'" + std::string{name} + "' is not a known team");
+    }
+    const auto added = add_members(editor, *team, json::object{{"user_id", user.name}}, "teams");
+    if (!added) return added.error();
+  }
+  return {};
+}
+
+Result<Record> create_user(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  const std::string_view name = fields.text("user_id");
+  Result<Record> user =
+      editor.create(Kind::user, name.empty() ? random_name() : name, call.body.as_object());
+  if (!user) return user;
+  if (const Result<> joined = join_teams(editor, *user, fields); !joined) return joined.error();
+  return user;
+}
+
+// The limits go on the user, so that they also bind every later key.
+Result<Answer> create(Call& call, Editor& editor) {
+  const Result<Record> user = create_user(call, editor);
+  if (!user) return user.error();
+  if (!call.fields().flag("auto_create_key").value_or(true))
+    return row_answer(user, {{"key", nullptr}});
+  json::object given{{"user_id", user->name}};
+  copy_members(call.body.as_object(), {"key_alias", "duration", "team_id"}, given);
+  const Result<IssuedKey> key = create_key(editor, given);
+  if (!key) return key.error();
+  json::object more{{"key", key->secret},
+                    {"token", key->record.name},
+                    {"token_id", key->record.name},
+                    {"expires", time_or_null(key->record.expires)}};
+  copy_members(key->record.fields, {"key_name", "key_alias", "team_id"}, more);
+  return row_answer(user, std::move(more));
+}
+
+Result<Answer> update(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  const std::string_view name = fields.text("user_id");
+  const std::string_view email = fields.text("user_email");
+  if (name.empty() && email.empty()) fields.fail("user_id", "or user_email is required");
+  if (const Result<> read = fields.problem(); !read) return read.error();
+  Result<Record> user = name.empty() ? record_by_alias(editor.db, Kind::user, email)
+                                     : live_record(editor.db, Kind::user, name);
+  user = user ? editor.update(*user, call.body.as_object()) : create_user(call, editor);
+  if (!user) return user.error();
+  return row_answer_in({{"user_id", user->name}}, "data", user);
+}
+
+Result<Answer> info(Call& call, Database& db) {
+  Fields query = call.query();
+  const Result<Record> user = named_record(db, Kind::user, query, "user_id");
+  if (!user) return user.error();
+  return owner_answer(db, {{"user_id", user->name}}, "user_info", *user);
+}
+
+Result<Answer> list(Call& call, Database& db) {
+  Fields query = call.query();
+  return page_answer(db, {.kind = Kind::user, .alias = std::string{query.text("user_email")}},
+                     query, "users");
+}
+
+Result<Answer> remove(Call& call, Editor& editor) {
+  Fields fields = call.fields();
+  const auto names = remove_named(editor, Kind::user, fields, "user_ids");
+  if (!names) return names.error();
+  return plain_answer(json::object{{"deleted_users", *names}});
+}
+
+}  // namespace
+
+void add_user_routes(Router& router) {
+  router.add("POST", "/user/new", Role::admin, editing(create));
+  router.add("GET", "/user/info", Role::read_only, reading(info));
+  router.add("GET", "/user/list", Role::read_only, reading(list));
+  router.add("POST", "/user/update", Role::admin, editing(update));
+  router.add("POST", "/user/delete", Role::admin, editing(remove));
+}
+
+}  // namespace weir::api
