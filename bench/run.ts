@@ -2,11 +2,16 @@
 // The table goes to standard output and progress to standard error.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { conversation } from "./scenarios/conversation.ts";
 import { keys } from "./scenarios/keys.ts";
 import { ledger } from "./scenarios/ledger.ts";
 import { limits } from "./scenarios/limits.ts";
+import { overload } from "./scenarios/overload.ts";
+import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
+import { refusals } from "./scenarios/refusals.ts";
 import { settles } from "./scenarios/settles.ts";
+import { stall } from "./scenarios/stall.ts";
 import { startup } from "./scenarios/startup.ts";
 import { tokenizer } from "./scenarios/tokenizer.ts";
 import { trace } from "./scenarios/trace.ts";
@@ -16,7 +21,12 @@ import { TABLE_HEAD, tableRow } from "./support/figures.ts";
 
 const SCENARIOS: Record<string, Scenario> = {
   proxy,
+  conversation,
+  stall,
   limits,
+  overload,
+  providers,
+  refusals,
   keys,
   settles,
   ledger,

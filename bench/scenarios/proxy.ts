@@ -25,7 +25,7 @@ interface Contest {
   atMost?: number;
 }
 
-async function compare(bench: Bench, contest: Contest): Promise<Figure> {
+export async function compare(bench: Bench, contest: Contest): Promise<Figure> {
   const { name, upstream, load, requests, limits = BASE_LIMITS, events, atMost } = contest;
   const weir = await new Gateway(bench, { upstream }).start();
   const nginx = await startNginxProxy(bench, upstream, events !== undefined);
@@ -49,7 +49,7 @@ async function compare(bench: Bench, contest: Contest): Promise<Figure> {
 
 // A prompt is counted when its bytes exceed a tenth of a limit's room. A bucket of six bodies
 // always forces that. It refills at once, and with a key a connection it has room for every call.
-function countingEveryPrompt(bytes: number): Pick<Contest, "limits" | "keys"> {
+export function countingEveryPrompt(bytes: number): Pick<Contest, "limits" | "keys"> {
   return { limits: [REQUESTS, { ...TOKENS, burst: 6 * bytes }, CONCURRENT], keys: CONNECTIONS };
 }
 
@@ -88,7 +88,7 @@ async function streams(bench: Bench): Promise<Figure> {
   const bodies = chatBodies(1000, { stream: true });
   const load = new Load(bench, { bodies, expect: "data: %[DONE%]" });
   const name = "CPU a streamed event";
-  return compare(bench, { name, upstream, load, requests: CONNECTIONS, events });
+  return compare(bench, { name, upstream, load, requests: CONNECTIONS, events, atMost: 1.25 });
 }
 
 export const proxy: Scenario = async (bench) => [

@@ -30,7 +30,7 @@ export function tableRow(scenario: string, figure: Figure): string {
   return `| ${[scenario, name, measured, targets.join(", "), result, note].join(" | ")} |`;
 }
 
-function quantile(samples: number[], share: number): number {
+export function quantile(samples: number[], share: number): number {
   const sorted = [...samples].sort((a, b) => a - b);
   const place = (sorted.length - 1) * share;
   const below = sorted[Math.floor(place)];

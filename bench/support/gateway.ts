@@ -13,6 +13,8 @@ export interface GatewayOptions {
   upstream?: string;
   /** One worker a core, as by default, in place of one pinned worker. */
   unpinned?: boolean;
+  /** Sections to add to the config, or to put in place of its own. */
+  config?: object;
 }
 
 /** `weir serve` with a data directory of its own, and a client for it. */
@@ -32,7 +34,7 @@ export class Gateway {
       model_name: name,
       litellm_params: { model: `openai/${name}`, api_base, api_key: "sk-bench-provider" },
     }));
-    const config = { model_list, general_settings: { master_key: MASTER_KEY } };
+    const config = { model_list, general_settings: { master_key: MASTER_KEY }, ...options.config };
     this.configFile = bench.file("config.yaml", JSON.stringify(config));
     this.dataDir = bench.directory();
   }

@@ -60,7 +60,7 @@ export async function startCannedUpstream(bench: Bench): Promise<string> {
 export function startNginxProxy(bench: Bench, upstream: string, streams = false): Promise<Server> {
   const settings = `
     limit_req_zone $http_authorization zone=keys:10m rate=1000000r/s;
-    client_body_buffer_size 256k;
+    client_body_buffer_size 512k;
     upstream provider {
       server ${new URL(upstream).host};
       keepalive 128;
@@ -72,5 +72,16 @@ export function startNginxProxy(bench: Bench, upstream: string, streams = false)
     proxy_http_version 1.1;
     proxy_set_header Connection "";
     proxy_buffering ${streams ? "off" : "on"};`;
+  return startNginx(bench, MEASURED_CORE, settings, location);
+}
+
+/** Takes one request a minute from each key, and logs nothing about the rest. */
+export function startRefusingNginx(bench: Bench, upstream: string): Promise<Server> {
+  const settings = "limit_req_zone $http_authorization zone=keys:10m rate=1r/m;";
+  const location = `
+    limit_req zone=keys;
+    limit_req_status 429;
+    limit_req_log_level info;
+    proxy_pass ${upstream};`;
   return startNginx(bench, MEASURED_CORE, settings, location);
 }

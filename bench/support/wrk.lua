@@ -1,12 +1,13 @@
 -- Makes wrk send an exact number of requests and wait for every answer, so that none is cut off
 -- and the ledger can be checked to the entry. Keys come on standard input; see wrk.ts.
 local keys, bodies = {}, {}
-local count, first_serial, expected, head
+local count, first_serial, expected, expected_status, head
 local sent, answered = 0, 0
 local is_trial = true
 
 function init(args)
   count, first_serial, expected = tonumber(args[2]), tonumber(args[3]), args[4]
+  expected_status = tonumber(args[5])
   for key in io.lines() do keys[#keys + 1] = key end
   for line in io.lines(args[1]) do
     local before, after = line:match("^(.-)@serial@(.*)$")
@@ -33,7 +34,9 @@ end
 
 function response(status, _, body)
   local found, _, capture = body:find(expected)
-  if status ~= 200 or not found then fail("unexpected answer, " .. status .. ": " .. body) end
+  if status ~= expected_status or not found then
+    fail("unexpected answer, " .. status .. ": " .. body)
+  end
   if capture then io.write("\ncaptured ", capture, "\n") end
   answered = answered + 1
   if answered == count then os.exit(0) end

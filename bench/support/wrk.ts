@@ -20,9 +20,11 @@ export interface LoadOptions {
   bodies: string[];
   /** A Lua pattern that every response must match. What it captures is collected. */
   expect?: string;
+  /** That every response must have. Default 200. */
+  status?: number;
 }
 
-/** POSTs from wrk on keep-alive connections, each of which must be answered with a 200. */
+/** POSTs from wrk on keep-alive connections. */
 export class Load {
   private sent = 0;
   private readonly bodiesFile: string;
@@ -36,9 +38,9 @@ export class Load {
 
   /** Sends exactly `count` requests, taking keys and bodies in turn. Gives the captures. */
   async send(server: Server, keys: string[], count: number): Promise<string[]> {
-    const { path = "/v1/chat/completions", expect = '"usage"' } = this.options;
+    const { path = "/v1/chat/completions", expect = '"usage"', status = 200 } = this.options;
     const wrk = ["wrk", "-t1", `-c${CONNECTIONS}`, `-d${PATIENCE}`, "-s", SCRIPT];
-    const script = [this.bodiesFile, `${count}`, `${this.sent}`, expect];
+    const script = [this.bodiesFile, `${count}`, `${this.sent}`, expect, `${status}`];
     this.sent += count;
     const program = this.bench.start([...wrk, server.url + path, "--", ...script], LOAD_CORE);
     const output = await program.output(keys.join("\n"));

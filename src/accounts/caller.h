@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/controls.h"
 #include "ledger/entry.h"
 #include "limits/limit.h"
 
@@ -31,6 +32,7 @@ struct Terms {
   std::vector<std::vector<std::string>> model_lists;  // A model must match a pattern of each.
   bool models_only_in_team = false;
   std::optional<Priority> priority;
+  Controls controls;
   std::optional<Role> role;  // A key's own, or what a user passes on to its keys.
   Role highest_role = Role::admin;
   std::string settings;  // The owner's own, as stored: kept here so that they too are shared.
@@ -65,6 +67,8 @@ struct Caller {
 
   // Whether the key, its user, its team, its customer and their plans all allow the model.
   [[nodiscard]] bool may_use(std::string_view model) const;
+  // Each from the narrowest owner that sets it, except that the lowest maximum stands.
+  [[nodiscard]] Controls controls() const;
   // Whether it may do what `needed` may. Only an admin may do what another role does.
   [[nodiscard]] bool acts_as(Role needed) const {
     return role == needed || role == Role::admin || needed == Role::caller;

@@ -113,6 +113,7 @@ Terms Catalog::make_terms(Scope scope, const std::string& settings, const Plan* 
     if (layer == nullptr) continue;
     overlay(terms.limits, layer->limits);
     restrict_models(terms, layer->models);
+    terms.controls.overlay(layer->controls);
     if (layer->priority) terms.priority = layer->priority;
     if (!layer->warn_at.empty()) terms.warn_at = layer->warn_at;
   }

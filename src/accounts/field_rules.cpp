@@ -32,6 +32,8 @@ void moment(Fields& fields, Name name) { fields.time(name); }
 void zone(Fields& fields, Name name) { fields.read(name, read_zone); }
 void models(Fields& fields, Name name) { fields.read(name, read_models); }
 void percentages(Fields& fields, Name name) { fields.read(name, read_warn_at); }
+void token_count(Fields& fields, Name name) { fields.read(name, read_token_count); }
+void weight(Fields& fields, Name name) { fields.read(name, read_weight); }
 void own_use(Fields& fields, Name name) { fields.fail(name, "is set by weir"); }
 
 void dollars(Fields& fields, Name name) {
@@ -122,6 +124,11 @@ constexpr auto kRules = std::to_array<Rule>({
     {"user_role",             kUser,               settings,     user_role},
     {"models",                kOwner | kPlan,      settings,     models, Unset::list},
     {"priority",              kOwner | kPlan,      settings,     priority},
+    {"default_output_tokens", kOwner | kPlan,      settings,     token_count},
+    {"max_output_tokens",     kOwner | kPlan,      settings,     token_count},
+    {"max_context_tokens",    kOwner | kPlan,      settings,     token_count},
+    {"prompt_caching",        kOwner | kPlan,      settings,     flag},
+    {"cached_token_weight",   kOwner | kPlan,      settings,     weight},
     {"limits",                kLimited,            settings,     later, Unset::list},
     {"rpm_limit",             kLimited,            settings,     later},
     {"tpm_limit",             kLimited,            settings,     later},

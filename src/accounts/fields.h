@@ -8,12 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "accounts/json.h"
+#include "core/json.h"
+#include "core/text.h"
 #include "core/units.h"
 
 namespace weir {
-
-inline constexpr std::size_t kNameBytesMax = 256;
 
 // Reads the members of a JSON object or the parameters of a query. A member that is absent, null or
 // wrong reads as empty. Read everything, then call check() before using any of it.

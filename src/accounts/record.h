@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "accounts/json.h"
+#include "core/json.h"
 #include "core/units.h"
 #include "storage/database.h"
 

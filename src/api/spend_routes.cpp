@@ -13,6 +13,13 @@
 namespace weir::api {
 namespace {
 
+// LiteLLM's names, in the order of Protocol.
+std::string_view call_type(const Entry& entry) {
+  constexpr std::array<std::string_view, 5> kNames{"acompletion", "atext_completion", "aembedding",
+                                                   "aresponses", "anthropic_messages"};
+  return entry.deployment.empty() ? "metered" : kNames.at(static_cast<std::size_t>(entry.protocol));
+}
+
 using std::chrono::days;
 
 constexpr std::int64_t kUnpagedMax = 100'000;
@@ -26,7 +33,7 @@ json::object spend_row(const Entry& entry, const Accounts& accounts) {
   }
   const TokenUsage& usage = entry.usage;
   return {{"request_id", entry.id.text()},
-          {"call_type", entry.deployment.empty() ? "metered" : "acompletion"},
+          {"call_type", call_type(entry)},
           {"api_key", entry.owners.key == kNobody ? "master_key" : name(entry.owners.key)},
           {"spend", to_dollars(entry.cost)},
           {"prompt_tokens", usage.input},
@@ -43,6 +50,7 @@ json::object spend_row(const Entry& entry, const Accounts& accounts) {
           {"team_id", name(entry.owners.team)},
           {"end_user", text_or_null(entry.customer)},
           {"session_id", text_or_null(entry.session)},
+          {"agent_id", text_or_null(entry.agent)},
           {"status", entry.outcome == Outcome::provider_error ? "failure" : "success"},
           {"metadata", json::object{{"estimated", entry.estimated}}},
           {"outcome", name_of(entry.outcome)},

@@ -1,6 +1,7 @@
 #include "config/plan.h"
 
 #include <boost/json/value.hpp>
+#include <cmath>
 #include <set>
 
 #include "limits/limit_json.h"
@@ -24,7 +25,30 @@ Result<std::string> read_plan_name(const json::value& value, std::string_view fi
   return std::string{text_of(value)};
 }
 
+Result<bool> read_flag(const json::value& value, std::string_view field) {
+  if (!value.is_bool()) return invalid(field, "must be true or false");
+  return value.get_bool();
+}
+
+template <typename T>
+json::value or_null(const std::optional<T>& value) {
+  return value ? json::value(*value) : json::value();
+}
+
 }  // namespace
+
+Result<std::int64_t> read_token_count(const json::value& value, std::string_view field) {
+  constexpr std::int64_t kMost = 1'000'000'000;
+  const auto count = read_amount(value, Unit::tokens, field);
+  if (count && *count >= 1 && *count <= kMost) return count;
+  return invalid(field, "must be a whole number from 1 to 1000000000");
+}
+
+Result<int> read_weight(const json::value& value, std::string_view field) {
+  const double weight = value.is_number() ? value.to_number<double>() : -1;
+  if (weight < 0 || weight > 1) return invalid(field, "must be a number from 0 to 1");
+  return static_cast<int>(std::lround(weight * 1000));
+}
 
 Result<absl::TimeZone> read_zone(const json::value& value, std::string_view field) {
   auto zone = parse_zone(text_of(value));
@@ -64,6 +88,12 @@ Plan read_plan(std::string name, const json::object& fields, std::string_view pr
   read("timezone", read_zone, plan.zone);
   read("warn_at", read_warn_at, plan.warn_at);
   read("after_expiry", read_plan_name, plan.after_expiry);
+  Controls& controls = plan.controls;
+  read("default_output_tokens", read_token_count, controls.default_output_tokens);
+  read("max_output_tokens", read_token_count, controls.max_output_tokens);
+  read("max_context_tokens", read_token_count, controls.max_context_tokens);
+  read("prompt_caching", read_flag, controls.prompt_caching);
+  read("cached_token_weight", read_weight, controls.cached_token_permille);
   refuse_unknown_fields(fields, prefix, known, problems);
   return plan;
 }
@@ -78,6 +108,13 @@ json::object plan_json(const Plan& plan) {
   object["timezone"] = plan.zone ? json::value(plan.zone->name()) : nullptr;
   object["warn_at"] = json::array(plan.warn_at.begin(), plan.warn_at.end());
   object["after_expiry"] = plan.after_expiry.empty() ? nullptr : json::value(plan.after_expiry);
+  const Controls& controls = plan.controls;
+  object["default_output_tokens"] = or_null(controls.default_output_tokens);
+  object["max_output_tokens"] = or_null(controls.max_output_tokens);
+  object["max_context_tokens"] = or_null(controls.max_context_tokens);
+  object["prompt_caching"] = or_null(controls.prompt_caching);
+  const std::optional<int> permille = controls.cached_token_permille;
+  object["cached_token_weight"] = permille ? json::value(*permille / 1000.0) : json::value();
   return object;
 }
 

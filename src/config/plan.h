@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/controls.h"
 #include "limits/limit.h"
 
 namespace weir {
@@ -17,6 +18,7 @@ struct Plan {
   std::optional<Priority> priority;  // The highest that its callers may ask for.
   std::optional<absl::TimeZone> zone;
   std::vector<int> warn_at;  // Percent, ascending. Empty: the gateway's.
+  Controls controls;
   std::string after_expiry;  // The plan that follows a subscription's end. Empty: refusal.
 };
 
@@ -31,5 +33,9 @@ boost::json::object plan_json(const Plan& plan);
 Result<absl::TimeZone> read_zone(const boost::json::value& value, std::string_view field);
 // A list of percentages, sorted.
 Result<std::vector<int>> read_warn_at(const boost::json::value& value, std::string_view field);
+
+Result<std::int64_t> read_token_count(const boost::json::value& value, std::string_view field);
+// From 0 to 1, in thousandths.
+Result<int> read_weight(const boost::json::value& value, std::string_view field);
 
 }  // namespace weir

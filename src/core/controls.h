@@ -13,6 +13,8 @@ struct Controls {
   std::optional<bool> prompt_caching;
   std::optional<int> cached_token_permille;  // What a cached token weighs in token limits.
 
+  // Takes each that `other` sets.
+  void overlay(const Controls& other);
   bool operator==(const Controls&) const = default;
 };
 

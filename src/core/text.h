@@ -5,6 +5,9 @@
 
 namespace weir {
 
+// Of an id, an alias, a model, a customer or a session.
+inline constexpr std::size_t kNameBytesMax = 256;
+
 // The text, escaped as in C if it is not UTF-8. For bytes from a header or a URL that go into JSON.
 std::string valid_utf8(std::string_view text);
 

@@ -11,7 +11,7 @@ Result<std::string_view> read_name(const http::Headers& headers,
                                    std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     const std::string_view value = headers[name];
-    if (value.size() > kLabelBytesMax) return invalid(name, "is longer than 256 bytes.");
+    if (value.size() > kNameBytesMax) return invalid(name, "is longer than 256 bytes.");
     if (!value.empty()) return value;
   }
   return std::string_view{};

@@ -106,6 +106,7 @@ Result<> ProxiedCall::price() {
             .cap = sent.choices == 0 ? 0 : sent.cap(),
             .cap_min = sent.cap_min,
             .choices = std::max<std::int64_t>(sent.choices, 1),
+            .extra_output = sent.extra_output,
             .model_max_output = facts.max_output_tokens,
             .context = facts.context_tokens};
   price_demand(demand.input_bound);

@@ -66,7 +66,7 @@ Task<Result<>> SideCall::use_stored_response() {
     co_return Error{Cause::conflict, "This response is still running. Cancel it first."};
   }
   catalogue_ = co_await gateway_.models.full_catalogue();
-  auto target = catalogue_->beside(stored->deployment, stored->model);
+  auto target = catalogue_->beside(stored->deployment, protocol_, stored->model);
   if (!target) co_return target.error();
   target_ = std::move(*target);
 

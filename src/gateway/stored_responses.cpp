@@ -128,7 +128,7 @@ Task<> StoredResponses::poll(Name name, Time admitted) {
 // False if the provider did not say how the response stands.
 Task<bool> StoredResponses::ask_provider(const Name& name, const StoredResponse& stored) {
   const auto catalogue = co_await models_.full_catalogue();
-  const auto found = catalogue->beside(stored.deployment, stored.model);
+  const auto found = catalogue->beside(stored.deployment, Protocol::responses, stored.model);
   if (!found || !is_path_segment(name.second)) co_return false;
   const Target& target = **found;
   const auto endpoint = target.endpoint_below(Protocol::responses, "/" + name.second, "");
@@ -171,7 +171,7 @@ Task<Result<>> StoredResponses::conclude(OwnerId key, std::string_view id, const
     entry.outcome = outcome;
     entry.requests = outcome == Outcome::provider_error ? 0 : 1;
     const auto catalogue = models_.catalogue();
-    if (const auto target = catalogue->beside(entry.deployment, entry.model)) {
+    if (const auto target = catalogue->beside(entry.deployment, entry.protocol, entry.model)) {
       bill(entry, response, *catalogue, **target, own_count, "");
     }
     quota_.bookkeeper().charge(transaction, *take_hold(name, entry), entry);

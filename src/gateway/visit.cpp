@@ -85,7 +85,7 @@ Task<Result<>> Visit::route() {
         co_await find_stored(request_.previous_response_id, "previous_response_id");
     if (!previous) co_return previous.error();
     history_tokens_ = previous->history_tokens;
-    target = catalogue_->beside(previous->deployment, request_.model);
+    target = catalogue_->beside(previous->deployment, protocol_, request_.model);
   }
   if (!target) co_return target.error();
   target_ = std::move(*target);

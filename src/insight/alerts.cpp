@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
-#include "accounts/json.h"
 #include "core/crypto.h"
+#include "core/json.h"
 #include "core/log.h"
 #include "insight/webhooks.h"
 #include "limits/limit_json.h"

@@ -4,8 +4,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include "accounts/json.h"
 #include "core/crypto.h"
+#include "core/json.h"
 #include "core/log.h"
 #include "http/client.h"
 

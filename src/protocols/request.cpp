@@ -159,7 +159,8 @@ class RequestReader {
         request_.conversation = label(value.is_object() ? find_(value, "id") : value);
         return;
       case Meaning::thread:
-        request_.previous_message_id = label(find_(value, "previous_message_id"));
+        request_.previous_response_id = label(find_(value, "previous_message_id"));
+        request_.store = value.is_object();
         return;
       case Meaning::background:
         request_.background = flag(value, false);
@@ -175,7 +176,7 @@ class RequestReader {
   std::string label(const Json& value) {
     if (value.is_set() && !value.is_string()) fail(invalid(value.key(), "must be a string."));
     std::string text = value.text();
-    if (text.size() > kLabelBytesMax) fail(invalid(value.key(), "is longer than 256 bytes."));
+    if (text.size() > kNameBytesMax) fail(invalid(value.key(), "is longer than 256 bytes."));
     return text;
   }
 
@@ -195,7 +196,7 @@ class RequestReader {
   }
 
   void offer_customer(std::string customer, CustomerSource source) {
-    if (customer.empty() || customer.size() > kLabelBytesMax || source <= customer_source_) return;
+    if (customer.empty() || customer.size() > kNameBytesMax || source <= customer_source_) return;
     request_.customer = std::move(customer);
     customer_source_ = source;
   }
@@ -204,7 +205,7 @@ class RequestReader {
   void read_user_id(std::string user_id) {
     std::string session = session_in(user_id);
     if (session.empty()) return offer_customer(std::move(user_id), CustomerSource::metadata);
-    if (session.size() <= kLabelBytesMax) request_.session = std::move(session);
+    if (session.size() <= kNameBytesMax) request_.session = std::move(session);
   }
 
   void read_stream_options(const Json& options) {
@@ -247,7 +248,7 @@ class RequestReader {
       return fail({Cause::invalid_request, "The request names more than 32 other models."});
     }
     std::string model = name.text();
-    if (model.empty() || model.size() > kLabelBytesMax) {
+    if (model.empty() || model.size() > kNameBytesMax) {
       return fail({Cause::invalid_request,
                    "Each fallback or advisor needs a model name of at most 256 bytes."});
     }

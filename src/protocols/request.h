@@ -10,11 +10,10 @@
 
 #include "core/protocol.h"
 #include "core/result.h"
+#include "core/text.h"
 #include "protocols/model_traits.h"
 
 namespace weir {
-
-inline constexpr std::size_t kLabelBytesMax = 256;  // Of a model, customer or session.
 
 // A member that limits the output.
 struct Cap {
@@ -100,15 +99,12 @@ struct Request {
   bool caches_for_hour = false;   // A cache marker has a ttl of an hour.
   std::int64_t searches_max = 0;  // Hosted searches that it allows, as far as it shows.
 
-  // Of the Responses protocol.
+  // Of the Responses protocol. Anthropic's threads set previous_response_id and store too.
   std::string previous_response_id;
   std::string conversation;
   std::vector<std::string> item_references;  // Stored items that the input names by id.
   bool background = false;
   bool store = false;
-
-  // Of the Messages protocol: the stored thread that it continues.
-  std::string previous_message_id;
 
   bool counts_only = false;
   Layout layout;

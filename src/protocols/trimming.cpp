@@ -127,8 +127,7 @@ bool unbind_thinking(const Json& body, Splices& splices) {
 
 // Its messages only add to a history that the provider holds, and may answer calls made there.
 bool continues_stored(const Request& request) {
-  return !request.previous_response_id.empty() || !request.conversation.empty() ||
-         !request.previous_message_id.empty();
+  return !request.previous_response_id.empty() || !request.conversation.empty();
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ constexpr std::int64_t kAssumedMaxOutput = 32'768;
 
 std::int64_t amount_of(const Claim& claim, const Demand& demand, std::int64_t input,
                        std::int64_t output) {
+  if (output > 0) output += demand.extra_output;
   switch (claim.limit->unit) {
     case Unit::tokens:
       return input + output;
@@ -30,9 +31,10 @@ std::int64_t amount_of(const Claim& claim, const Demand& demand, std::int64_t in
 std::int64_t output_within(const Claim& claim, const Demand& demand, std::int64_t input,
                            std::int64_t amount) {
   if (claim.limit->unit == Unit::usd) {
-    return demand.price ? demand.price->output_within(amount, input) : kAmountMax;
+    return demand.price ? demand.price->output_within(amount, input) - demand.extra_output
+                        : kAmountMax;
   }
-  return claim.limit->unit == Unit::tokens ? amount - input : amount;
+  return (claim.limit->unit == Unit::tokens ? amount - input : amount) - demand.extra_output;
 }
 
 // An estimate may be low, so a quota holds the bound for as long as that fits.

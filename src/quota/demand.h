@@ -18,6 +18,7 @@ struct Demand {
   std::optional<std::int64_t> cap;    // Of output, for each choice.
   std::int64_t cap_min = 1;           // A cap cannot be lowered past this.
   std::int64_t choices = 1;
+  std::int64_t extra_output = 0;      // Billed on top of the cap, so no lower cap can save it.
   std::int64_t model_max_output = 0;  // 0: unknown.
   std::int64_t context = 0;           // 0: unknown.
   std::int64_t usual_output = 0;      // The caller's recent 95th percentile.

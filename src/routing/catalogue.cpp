@@ -100,13 +100,14 @@ Result<std::shared_ptr<const Target>> Catalogue::choose(std::string_view name,
 }
 
 Result<std::shared_ptr<const Target>> Catalogue::beside(std::string_view deployment_id,
+                                                        Protocol protocol,
                                                         std::string_view name) const {
   const auto targets = group(name);
   if (!targets) return targets.error();
   const auto home = std::ranges::find(config_->deployments, deployment_id, &DeploymentConfig::id);
   std::shared_ptr<const Target> found;
   for (const auto& target : **targets) {
-    if (home == config_->deployments.end() || !target->speaks(Protocol::responses)) continue;
+    if (home == config_->deployments.end() || !target->speaks(protocol)) continue;
     if (target->deployment == &*home) return target;
     if (share_account(*target->deployment, *home)) found = target;
   }

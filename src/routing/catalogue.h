@@ -36,6 +36,7 @@ class Catalogue {
                                                              Protocol protocol) const;
   // One on the same provider account as this deployment, where its stored responses are.
   [[nodiscard]] Result<std::shared_ptr<const Target>> beside(std::string_view deployment_id,
+                                                             Protocol protocol,
                                                              std::string_view name) const;
   // Those on the same account as `target` that serve what the provider calls `model`.
   [[nodiscard]] Group siblings(const Target& target, std::string_view model) const;
