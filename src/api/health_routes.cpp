@@ -35,7 +35,7 @@ json::object model_row(const DeploymentConfig& deployment, const Config& config,
                                      {"cache_read_input_token_cost", &Price::cached},
                                      {"cache_creation_input_token_cost", &Price::cache_write}}) {
     info[name] = nullptr;
-    if (tariff) info[name] = static_cast<double>(tariff->price(0, "", now).*member) / 1e18;
+    if (tariff) info[name] = static_cast<double>(tariff->price(0, {.time = now}).*member) / 1e18;
   }
   return {{"model_name", deployment.model_name},
           {"litellm_params", endpoint_of(deployment)},

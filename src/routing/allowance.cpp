@@ -21,7 +21,9 @@ void Allowance::configure(std::span<const Limit> limits, const Calendar& calenda
   calendar_ = calendar;
   std::vector<Counter> earlier = std::exchange(counters_, {});
   for (const Limit& limit : limits_) {
-    Counter& counter = counters_.emplace_back(Counter{limit.unit, cell_of(limit, calendar, now)});
+    Counter& counter = counters_.emplace_back();
+    counter.unit = limit.unit;
+    counter.cell = cell_of(limit, calendar, now);
     const auto same = std::ranges::find(earlier, counter.cell.id,
                                         [](const Counter& each) { return each.cell.id; });
     if (same != earlier.end()) {
