@@ -10,6 +10,7 @@ TokenUsage estimate(const Response& response, const Target& target, const TokenU
     usage.cached = own_count.cached;
   }
   usage.output = std::max(usage.output, target.ratio->correct(response.count_output()));
+  usage.searches = std::max(usage.searches, response.count_searches());
   return usage;
 }
 

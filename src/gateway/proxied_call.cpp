@@ -231,7 +231,7 @@ Task<Result<>> ProxiedCall::settle(const Relay& relay, Entry& entry, Recording& 
   const auto keep = [&](Transaction& transaction) {
     if (keep_recording) keep_recording(transaction);
     if (request().store && !entry.provider_id.empty()) {
-      StoredResponses::remember(transaction.db, entry);
+      StoredResponses::remember(transaction.db, entry, response);
     }
   };
   co_return co_await gateway_.quota.settle(*hold_, entry, demand, std::ref(keep));
@@ -259,12 +259,12 @@ Task<Result<>> ProxiedCall::leave_in_background(const Relay& relay, Recording& r
   co_return noted;
 }
 
-// Only from calls whose whole input is in the body.
+// Only from calls whose whole input is text in the body.
 Task<> ProxiedCall::learn_ratio(const Entry& entry) {
   const Request& sent = request();
   if (!demand.input_is_estimate || entry.outcome != Outcome::success || entry.estimated ||
       history_tokens_ > 0 || sent.searches_max > 0 || !sent.other_models.empty() ||
-      !sent.item_references.empty()) {
+      !sent.item_references.empty() || !sent.layout.attachments.empty()) {
     co_return;
   }
   if (!counted_ && target_->ratio->wants_sample(entry.usage.input)) co_await count_input();

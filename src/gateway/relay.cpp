@@ -188,7 +188,8 @@ bool Relay::take_event(const http::SseEvent& event) {
     take_end(event.raw);
   } else if (part == Part::error) {
     is_concluded_ = true;
-    unsent_ += without_provider_key(event.raw);
+    const std::string_view restated = response_->restated_error();
+    unsent_ += without_provider_key(restated.empty() ? event.raw : restated);
   } else if (event.name == "error") {
     fail(upstream_fault("The provider reported an error: " +
                         without_provider_key(event.data.substr(0, kQuotedBytesMax))));

@@ -65,8 +65,14 @@ Task<Result<std::optional<StoredResponse>>> StoredResponses::find(OwnerId key,
   });
 }
 
-void StoredResponses::remember(Database& db, const Entry& entry) {
+void StoredResponses::remember(Database& db, const Entry& entry, const Response& response) {
   write_row(db, entry, std::nullopt);
+  Entry item = entry;
+  item.usage.input = 0;  // The response's whole output is the bound for each.
+  for (const std::string& id : response.item_ids()) {
+    item.provider_id = id;
+    write_row(db, item, std::nullopt);
+  }
 }
 
 Task<Result<>> StoredResponses::forget(OwnerId key, std::string_view id) {
@@ -175,7 +181,7 @@ Task<Result<>> StoredResponses::conclude(OwnerId key, std::string_view id, const
       bill(entry, response, *catalogue, **target, own_count, "");
     }
     quota_.bookkeeper().charge(transaction, *take_hold(name, entry), entry);
-    remember(transaction.db, entry);
+    remember(transaction.db, entry, response);
   });
 }
 

@@ -26,8 +26,9 @@ class StoredResponses {
       : store_{store}, quota_{quota}, accounts_{accounts}, models_{models}, clock_{clock} {}
 
   Task<Result<std::optional<StoredResponse>>> find(OwnerId key, std::string_view id);
-  // For the transaction that charges the entry.
-  static void remember(Database& db, const Entry& entry);
+  // For the transaction that charges the entry. A later call may name an output item by its id, so
+  // each has a row too.
+  static void remember(Database& db, const Entry& entry, const Response& response);
   Task<Result<>> forget(OwnerId key, std::string_view id);
   Task<Result<>> forget_old();
 

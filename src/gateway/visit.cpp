@@ -78,6 +78,10 @@ Task<Result<>> Visit::route() {
                     "know. Use previous_response_id.",
                     "conversation"};
   }
+  constexpr std::size_t kItemReferencesMax = 4096;  // Each is a look-up in the store.
+  if (request_.item_references.size() > kItemReferencesMax) {
+    co_return invalid("input", "may refer to at most 4,096 stored items.");
+  }
   if (!catalogue_->lists(request_.model)) catalogue_ = co_await gateway_.models.full_catalogue();
   auto target = catalogue_->choose(request_.model, protocol_);
   if (target && !request_.previous_response_id.empty()) {
@@ -86,6 +90,13 @@ Task<Result<>> Visit::route() {
     if (!previous) co_return previous.error();
     history_tokens_ = previous->history_tokens;
     target = catalogue_->beside(previous->deployment, protocol_, request_.model);
+  }
+  for (const std::string& id : request_.item_references) {
+    if (!target) break;
+    const auto item = co_await find_stored(id, "input");
+    if (!item) co_return item.error();
+    history_tokens_ += item->history_tokens;
+    target = catalogue_->beside(item->deployment, protocol_, request_.model);
   }
   if (!target) co_return target.error();
   target_ = std::move(*target);

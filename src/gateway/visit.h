@@ -54,7 +54,7 @@ class Visit {
   std::optional<Load::Slot> slot_;
   Request request_;
   std::shared_ptr<const Target> target_;
-  std::int64_t history_tokens_ = 0;  // Behind previous_response_id.
+  std::int64_t history_tokens_ = 0;  // Behind previous_response_id and item references.
   std::unique_ptr<Hold> hold_;
 
  private:

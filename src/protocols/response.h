@@ -59,6 +59,8 @@ class Response {
   [[nodiscard]] const std::string& restated_error() const { return restated_error_; }
 
   [[nodiscard]] const std::string& id() const { return id_; }
+  // Those of a Responses call's output, once it has ended.
+  [[nodiscard]] std::span<const std::string> item_ids() const { return item_ids_; }
   [[nodiscard]] const std::string& service_tier() const { return service_tier_; }
   [[nodiscard]] bool fast() const { return fast_; }
   [[nodiscard]] bool us_only() const { return us_only_; }
@@ -73,6 +75,7 @@ class Response {
   std::int64_t searches_ = 0;
   std::string restated_error_;
   std::string id_;
+  std::vector<std::string> item_ids_;
   std::string service_tier_;
   bool usage_is_current_ = false;
   bool fast_ = false;

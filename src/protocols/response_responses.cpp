@@ -14,14 +14,21 @@ void read_text_parts(ondemand::value& parts, Findings& found) {
   });
 }
 
-// Gives whether the output item is a search that has a fee. Opening a page has none.
-bool read_item(ondemand::value& item, Findings& found) {
+struct OutputItem {
+  std::string_view id;
+  bool is_search = false;  // One that has a fee. Opening a page has none.
+};
+
+OutputItem read_item(ondemand::value& item, Findings& found) {
+  std::string_view id;
   std::string_view type;
   std::string_view status = "completed";
   std::string_view action = "search";
   for_each_field(item, [&](FieldName name, ondemand::value& value) {
     if (name == "type") {
       type = label_of(value);
+    } else if (name == "id") {
+      id = label_of(value);
     } else if (name == "status") {
       status = label_of(value);
     } else if (name == "action") {
@@ -34,7 +41,7 @@ bool read_item(ondemand::value& item, Findings& found) {
       found.add_text(value);
     }
   });
-  return type == "web_search_call" && status == "completed" && action == "search";
+  return {id, type == "web_search_call" && status == "completed" && action == "search"};
 }
 
 class ResponsesResponse final : public JsonResponse {
@@ -58,7 +65,12 @@ class ResponsesResponse final : public JsonResponse {
         status = label_of(value);
       } else if (name == "output") {
         found.has_body = has_type(value, ondemand::json_type::array);
-        for_each_item(value, [&](auto& item) { searches += read_item(item, found) ? 1 : 0; });
+        item_ids_.clear();
+        for_each_item(value, [&](ondemand::value& each) {
+          const OutputItem item = read_item(each, found);
+          if (item.is_search) ++searches;
+          if (!item.id.empty()) item_ids_.emplace_back(item.id);
+        });
       } else if (!(name == "type")) {
         read_common(name, value, found);
       }
@@ -79,7 +91,7 @@ class ResponsesResponse final : public JsonResponse {
       if (name == "delta") {
         found.add_text(value);
       } else if (name == "item") {
-        is_search = read_item(value, found);
+        is_search = read_item(value, found).is_search;
       } else if (name == "response" && has_type(value, ondemand::json_type::object)) {
         has_failed = read_response(value.get_object(), found) == Part::error;
       } else if (name == "code") {

@@ -20,7 +20,7 @@ const withCrlf = (events) => events.map((event) => event.replaceAll("\n", "\r\n"
 
 function setupCharges(t) {
   const models = (provider) => [
-    ...usualModels(provider),
+    ...usualModels(provider, { api_key: "sk-another-account" }),
     deployment(provider, "listed-gpt", { model: "openai/gpt-4o" }),
     deployment(provider, "opus", { model: "anthropic/claude-opus-5" }),
     deployment(provider, "haiku", { model: "anthropic/claude-haiku-4-5" }),

@@ -80,17 +80,34 @@ test("to another key a response does not exist, restarts included", async (t) =>
   for (const id of ids) assertServed(await weir.get(`/v1/responses/${id}`, key));
 });
 
-test("an item of another key's response cannot be pulled in by reference", async (t) => {
-  const { weir, provider, call } = await setupProtocols(t);
-  const [item] = ok(await call("responses")).output;
+test("an output item can be named by its id only by its key, and is then held", async (t) => {
+  const { weir, provider, key, call, begin } = await setupProtocols(t);
+  const usage = { input_tokens: 700, output_tokens: 5000 };
+  provider.next({ events: wire.responses.events({ usage }) });
+  const [{ id }] = eventsOf(await call("responses", { stream: true })).at(-1).response.output;
   const stranger = callerOf(weir, await weir.makeKey());
+  const reference = { type: "item_reference", id };
 
-  const reply = await stranger.call("responses", {
-    input: [{ type: "item_reference", id: item.id }],
-  });
-
-  assert.ok([400, 404, 501].includes(reply.status), `${reply.status}: ${reply.text}`);
+  for (const item of [reference, { id }]) {
+    assertError(await stranger.call("responses", { input: [item] }), 404, "not_found");
+  }
+  assertError(await call("responses", { input: Array(4097).fill(reference) }), 400);
   assert.equal(provider.requests.length, 1);
+
+  provider.next({ holdAt: 0 });
+  begin("responses", { input: [reference], max_output_tokens: 100 });
+  await provider.untilHeld();
+  assertBetween((await weir.limit(key)).held, 5100, 5300);
+});
+
+test("a Messages thread is continued only by its key", async (t) => {
+  const { weir, call } = await setupProtocols(t);
+  const { id } = ok(await call("messages", { thread: { type: "create" } }));
+  const stranger = callerOf(weir, await weir.makeKey());
+  const next = { thread: { type: "continue", previous_message_id: id } };
+
+  assertError(await stranger.call("messages", next), 404);
+  assertServed(await call("messages", next));
 });
 
 test("a response made with store: false is not remembered", async (t) => {
