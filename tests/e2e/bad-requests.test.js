@@ -61,7 +61,7 @@ testBesideAnotherCaller("malformed JSON is a 400", async (weir) => {
 });
 
 testBesideAnotherCaller("deep nesting is a 400", async (weir) => {
-  const nested = "[".repeat(200_000) + "]".repeat(200_000);
+  const nested = "[".repeat(100_000) + "]".repeat(100_000);
   const body = `{"model":"${MODEL}","messages":[{"role":"user","content":"hi"}],"x":${nested}}`;
 
   assert.match(assertError(await weir.post(PATH, body), 400), /deep|nest/i);

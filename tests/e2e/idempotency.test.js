@@ -103,9 +103,12 @@ test("another body under the same key is a 422, during the call or after", async
   const first = weir.beginChat(key, { mock: { hold: true } }, ONCE);
   await provider.untilHeld(1);
 
-  assertError(await weir.chat(key, { temperature: 0 }, ONCE), 422);
+  const during = weir.beginChat(key, { temperature: 0 }, ONCE);
+  await weir.usage(key);
   provider.release();
+
   assertServed(await first.done);
+  assertError(await during.done, 422);
   assertError(await weir.chat(key, { temperature: 0 }, ONCE), 422);
   assert.equal(provider.calls, 1);
 });

@@ -34,7 +34,7 @@ test("100 parallel calls of 1,000 tokens on 10,000 a minute: exactly 10 are serv
   provider.open();
   const replies = await Promise.all(calls.map((call) => call.done));
 
-  assertBetween(provider.tokens, 9000, 10_000);
+  assert.equal(provider.tokens, 10_000);
   assert.equal(tally(replies)[200], provider.calls);
   for (const reply of replies.filter(({ status }) => status !== 200)) assertRateLimited(reply);
   assertHas(await weir.limit(key), { used: provider.tokens, held: 0 });

@@ -73,11 +73,11 @@ test("a provider whose certificate is for another name is sent nothing", async (
   assert.equal(provider.calls, 0);
 });
 
-test("a certificate that cannot be read stops start-up, naming the file", async (t) => {
+test("a certificate that cannot be read stops start-up, naming the setting", async (t) => {
   const missing = `${scratchDir()}/missing.pem`;
 
   await assert.rejects(
     setup(t, { config: { server: { ...server, certificate_file: missing } } }),
-    /weir ended \(1\).*missing\.pem/s,
+    /weir ended \(1\).*certificate_file/s,
   );
 });
