@@ -1,9 +1,10 @@
 #include "core/log.h"
 
-#include <absl/strings/escaping.h>
+#include <absl/strings/ascii.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 
 namespace weir::log {
@@ -15,8 +16,9 @@ void write(Level level, std::string_view message) {
     return made;
   }();
   constexpr std::array kLevels{spdlog::level::info, spdlog::level::warn, spdlog::level::err};
-  logger->log(kLevels.at(static_cast<std::size_t>(level)),
-              absl::Utf8SafeCEscape({message.data(), message.size()}));
+  std::string line{message};
+  std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
+  logger->log(kLevels.at(static_cast<std::size_t>(level)), line);
 }
 
 }  // namespace weir::log

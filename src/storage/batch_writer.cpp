@@ -8,6 +8,9 @@ namespace weir {
 namespace {
 
 constexpr auto kProbeInterval = std::chrono::milliseconds{250};
+// A commit costs the CPU of several requests, so when calls overlap they wait this long to share
+// one.
+constexpr auto kBusyCommitInterval = std::chrono::microseconds{600};
 
 }  // namespace
 
@@ -26,7 +29,7 @@ bool BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
   }
   // The loop's other ready work goes first, so that what it submits shares the commit. Each loop
   // wakes the writer for itself, so that a stalled one delays no other.
-  if (writer.waiting_.empty() || writer.waiting_.back()->loop != loop) {
+  if (writer.is_idle_ && (writer.waiting_.empty() || writer.waiting_.back()->loop != loop)) {
     loop->post([&wake = writer.changed_] { wake.notify_one(); });
   }
   writer.waiting_.push_back(this);
@@ -64,21 +67,26 @@ void BatchWriter::work() {
     {
       std::unique_lock lock{mutex_};
       const auto ready = [&] { return unfinished || closing_ || !waiting_.empty(); };
+      is_idle_ = true;
       if (healthy()) {
         changed_.wait(lock, ready);
       } else {
         changed_.wait_for(lock, kProbeInterval, ready);
       }
+      is_idle_ = false;
       if (closing_ && waiting_.empty() && !unfinished) return;
       batch.swap(waiting_);
     }
+    const auto started = std::chrono::steady_clock::now();
     try {
       unfinished = commit(batch);
     } catch (const std::exception& error) {
       unfinished = false;
       fail(batch, storage_error(StorageError{error.what()}));
     }
+    const bool is_busy = batch.size() > 1;
     resume_owners(batch);
+    if (is_busy) std::this_thread::sleep_until(started + kBusyCommitInterval);
   }
 }
 

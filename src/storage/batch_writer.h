@@ -54,6 +54,7 @@ class BatchWriter {
   std::mutex mutex_;
   std::condition_variable changed_;
   Batch waiting_;
+  bool is_idle_ = false;  // Whether the thread has to be woken.
   bool closing_ = false;
   std::thread thread_;
 };
