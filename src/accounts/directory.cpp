@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "accounts/grants.h"
+#include "limits/late_use.h"
 
 namespace weir {
 namespace {
@@ -26,12 +27,15 @@ Scope scope_of(Kind kind) {
   return kScopes.at(static_cast<std::size_t>(kind));
 }
 
-// What an expired grant paid still counts in any window that it overlaps.
+// What an expired grant paid still counts in any window that it overlaps, and it may yet have to
+// pay for use that is reported weeks late.
 bool may_show(const Grant& grant, const Terms& terms, Time now) {
   return std::ranges::any_of(terms.limits, [&](const Limit& limit) {
     if (!grant.extends(limit)) return false;
     if (limit.per.kind == Period::Kind::total) return true;
-    return grant.expires + limit.per.length() >= terms.calendar.window(limit.per, now).start;
+    const Time earliest_use = std::max(kEpoch, now - kLatestReport);
+    return grant.expires + limit.per.length() >=
+           terms.calendar.window(limit.per, earliest_use).start;
   });
 }
 

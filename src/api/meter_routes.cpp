@@ -123,7 +123,7 @@ TokenUsage read_usage(Fields& fields) {
 std::optional<Time> read_time(Fields& fields, Time now) {
   const std::optional<Time> time = fields.time("time");
   if (!time) return std::nullopt;
-  if (*time < now - kMeterMemory) {
+  if (*time < now - kLatestReport) {
     fields.fail("time", "is more than 35 days ago, past which a repeat cannot be recognised");
   }
   if (*time > now + kClockSkewMax) fields.fail("time", "is in the future");

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "config/sections.h"
+#include "limits/late_use.h"
 #include "limits/limit_json.h"
 
 namespace weir::config {
@@ -27,12 +28,10 @@ void add_gateway_limit(const Setting& setting, const Limit& limit, Config& confi
 }
 
 void read_retention(const Setting& setting, Config& config) {
-  // Metering ids are remembered for this long, by their entries.
-  constexpr Micros kShortest = std::chrono::days{35};
   const auto period = setting.read(read_period);
   if (!period || period->kind == Period::Kind::total) return;
-  if (period->length() < kShortest) setting.warning("is raised to the minimum, 35 days");
-  config.retention = std::max(period->length(), kShortest);
+  if (period->length() < kLatestReport) setting.warning("is raised to the minimum, 35 days");
+  config.retention = std::max(period->length(), kLatestReport);
 }
 
 void read_customer_header(const Setting& setting, Config& config) {

@@ -110,7 +110,7 @@ std::string Relay::without_provider_key(std::string_view text) const {
 
 Task<> Relay::pump(const http::HeaderLines& headers) {
   http::HeaderLines head = headers;
-  head.add("content-type", "text/event-stream; charset=utf-8");
+  head.add("content-type", "text/event-stream");
   head.add("cache-control", "no-cache");
   head.add("x-accel-buffering", "no");  // Or nginx in front would hold events back.
   exchange_.start_stream(200, head);

@@ -51,15 +51,18 @@ void Alerts::on_exhausted(Transaction& transaction, const QuotaNews& news) {
 
 // By the latest hours and not the whole window, so that a loop late in a quiet month is caught.
 void Alerts::watch_pace(Database& db, const QuotaNews& news) {
-  const Micros sample = (news.window.end - news.window.start) / kPaceSamplesPerWindow;
-  const Time from = std::max(news.window.start, bucket_of(news.now - sample));
+  const Micros sample =
+      std::max((news.window.end - news.window.start) / kPaceSamplesPerWindow, 2 * kBucketWidth);
+  // The bucket in which the sample starts is left out, so that the pace errs low.
+  const Time start = std::max(news.window.start, news.now - sample);
+  const Time from = start == news.window.start ? start : bucket_of(start) + kBucketWidth;
   std::int64_t recent = 0;
   for (const Rollup& rollup : ledger_.usage(db, news.party.id, from, news.window.end)) {
     if (news.limit.covers(rollup.model)) recent += measure(news.limit.unit, rollup.totals);
   }
   if (recent <= 0) return;
   const auto lasts =
-      std::max(news.now - from, Micros{1}) *
+      std::max(news.now - start, Micros{1}) *
       (static_cast<double>(news.allowance - news.used) / static_cast<double>(recent));
   if (lasts >= news.window.end - news.now) return;
   const Time spent_at =

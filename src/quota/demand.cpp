@@ -95,7 +95,9 @@ bool size_claims(std::span<Claim> claims, const Demand& demand,
       output = std::min(output, lowered_cap.value_or(output)) * demand.choices;
     }
     claim.amount = amount_of(claim, demand, input_for(claim, demand), output);
-    claim.needs_headroom = !demand.input && counts_input(claim);
+    // A lowered cap must leave the input its room in the context, so that too needs a count.
+    const bool bounds_cap = lowered_cap && demand.context > 0 && is_quota && counts_output(claim);
+    claim.needs_headroom = !demand.input && (counts_input(claim) || bounds_cap);
     // A call that a rate could never hold in full takes the whole bucket, and so runs alone.
     if (!is_quota && claim.amount >= claim.capacity) {
       claim.amount = std::max(claim.capacity, least_amount(claim, demand));

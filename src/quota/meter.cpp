@@ -196,7 +196,7 @@ void Meter::expire_holds() {
 
 // In short steps by primary key, since an index by age would slow every settle.
 Task<Result<>> Meter::forget_old_calls() {
-  const Time cutoff = clock_.now() - kMeterMemory - std::chrono::days{1};
+  const Time cutoff = clock_.now() - kLatestReport - std::chrono::days{1};
   return store_.write_in_steps(
       [cutoff, after = CallName{kNobody - 1, ""}](Transaction& transaction) mutable {
         std::vector<CallName> old;

@@ -6,11 +6,10 @@
 #include <mutex>
 #include <span>
 
+#include "limits/late_use.h"
 #include "quota/quota.h"
 
 namespace weir {
-
-inline constexpr Micros kMeterMemory = std::chrono::days{35};
 
 // Holds and charges for services that run inference themselves. A call is named by its key and
 // request_id, and however its messages are repeated or reordered it is charged at most once.
