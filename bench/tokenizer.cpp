@@ -1,6 +1,6 @@
 // Usage: tokenizer_bench FILE...
-// Reports how fast each file is counted, in CPU time: the first pass, and the best of five. The
-// tables are the only state, so a repeat gains nothing but warm pages and CPU caches.
+// Reports how fast each file is counted, in CPU time: the first pass, and the best of five. Each
+// pass has a new thread, which remembers no words, so it gains only warm pages and CPU caches.
 #include "tokens/tokenizer.h"
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <fstream>
 #include <iterator>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -18,7 +19,7 @@ void report(const char* path, const char* name, weir::Vocabulary vocabulary,
   std::int64_t tokens = 0;
   const auto megabytes_a_second = [&] {
     const std::clock_t start = std::clock();
-    tokens = weir::count_tokens(vocabulary, text);
+    std::thread{[&] { tokens = weir::count_tokens(vocabulary, text); }}.join();
     const auto ticks = static_cast<double>(std::max<std::clock_t>(std::clock() - start, 1));
     return static_cast<double>(text.size()) / 1e6 / (ticks / CLOCKS_PER_SEC);
   };

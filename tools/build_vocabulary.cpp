@@ -136,8 +136,7 @@ TokenInfo describe(const Tables& tables, const std::vector<TrieNode>& trie, Toke
 void add_merge(Tables& tables, Token token) {
   const std::uint64_t pair = Tables::pair_of(tables.tokens[token].left, tables.tokens[token].right);
   tables.merges[tables.slot_of(pair)] = {pair, token};
-  const std::size_t bit = Tables::filter_bit_of(pair);
-  tables.merge_filter[bit / 64] |= std::uint64_t{1} << bit % 64;
+  tables.merge_filter[Tables::filter_word_of(pair)] |= Tables::filter_bits_of(pair);
 }
 
 void add_common(Tables& tables, ShortText text) {

@@ -27,10 +27,33 @@ void PieceCounter::count_batch() {
                                                      piece.bucket[1].difference(piece.text)) != 0);
   }
   tokens_ += static_cast<std::int64_t>(waiting_ - other_count);
-  for (const Waiting* piece : std::span{others}.first(other_count)) {
-    tokens_ += search(piece->begin, piece->end);
+  const auto uncommon = std::span{others}.first(other_count);
+  for (const Waiting* piece : uncommon) recent_->prefetch(piece->text);
+  for (const Waiting* piece : uncommon) {
+    const std::int64_t known = recent_->find(piece->text);
+    tokens_ += known;
+    if (known == 0) add_uncommon({piece->begin, piece->end});
   }
   waiting_ = 0;
+}
+
+void PieceCounter::add_uncommon(std::string_view piece) {
+  if (piece.size() > GreedyWalks::kPieceBytesMax) {
+    tokens_ += search(piece, nullptr);
+    return;
+  }
+  walks_.add(piece);
+  if (walks_.is_full()) count_walked();
+}
+
+void PieceCounter::count_walked() {
+  for (const auto& [text, longest] : walks_.run()) {
+    const std::int64_t tokens = search(text, longest);
+    tokens_ += tokens;
+    if (is_short(text.data(), text.data() + text.size())) {
+      recent_->keep(ShortText::load(text.data(), text.size()), tokens);
+    }
+  }
 }
 
 Token PieceCounter::longest_token(const char* begin, const char* end) {
@@ -81,10 +104,16 @@ Token PieceCounter::remembered_fit(Token previous, Token candidate) {
 // The encoding of a text is the one sequence of tokens that spells it and in which all neighbours
 // stay apart. This finds it depth first, longest token first. As each prefix too has only one such
 // sequence, no position is reached twice, and the time is linear.
-std::int64_t PieceCounter::search(const char* at, const char* end) {
+std::int64_t PieceCounter::search(std::string_view piece, const Token* longest) {
+  const char* at = piece.data();
+  const char* const end = at + piece.size();
+  const auto longest_here = [&] {
+    const Token known = longest != nullptr ? longest[at - piece.data()] : kNoToken;
+    return known != kNoToken ? known : longest_token(at, end);
+  };
   std::int64_t forgotten = 0;
   path_.clear();
-  for (Token token = longest_token(at, end);;) {
+  for (Token token = longest_here();;) {
     if (token != kNoToken && !path_.empty()) token = remembered_fit(path_.back(), token);
     if (token == kNoToken) {
       // Nothing can follow the last token, so it was too long.
@@ -101,7 +130,7 @@ std::int64_t PieceCounter::search(const char* at, const char* end) {
       forgotten += kBacktrackMax;
     }
     path_.push_back(token);
-    token = longest_token(at, end);
+    token = longest_here();
   }
 }
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tokens/greedy_walks.h"
+#include "tokens/recent_pieces.h"
 #include "tokens/vocabulary_tables.h"
 
 namespace weir::bpe {
@@ -12,20 +14,21 @@ namespace weir::bpe {
 // Counts the tokens of the pieces of one text. Not thread-safe.
 class PieceCounter {
  public:
-  // `vocabulary` is a file from tools/build_vocabulary.cpp.
-  PieceCounter(std::string_view vocabulary, const char* text_end)
+  // `vocabulary` is a file from tools/build_vocabulary.cpp, and `recent` is kept for it alone.
+  PieceCounter(std::string_view vocabulary, RecentPieces& recent, const char* text_end)
       : tables_{reinterpret_cast<const Tables*>(vocabulary.data())},
         trie_{reinterpret_cast<const TrieNode*>(tables_ + 1)},
-        text_end_{text_end} {}
+        recent_{&recent},
+        text_end_{text_end},
+        walks_{tables_, trie_} {}
 
   // Pieces are counted in batches, so that the table's cache misses overlap with splitting.
   void add(const char* begin, const char* end) {
-    const auto size = static_cast<std::size_t>(end - begin);
-    if (size > ShortText::kBytesMax || text_end_ - begin < 16) {
-      tokens_ += search(begin, end);
+    if (!is_short(begin, end)) {
+      add_uncommon({begin, end});
       return;
     }
-    const ShortText text = ShortText::load(begin, size);
+    const ShortText text = ShortText::load(begin, end - begin);
     const auto* bucket = tables_->common[Tables::bucket_of(text)].data();
     __builtin_prefetch(bucket);
     batch_[waiting_++] = {text, bucket, begin, end};
@@ -34,6 +37,7 @@ class PieceCounter {
 
   std::int64_t total() {
     count_batch();
+    count_walked();
     return tokens_;
   }
 
@@ -51,15 +55,24 @@ class PieceCounter {
     std::uint64_t token : kTokenBits;
   };
 
+  // Whether ShortText::load can take it.
+  [[nodiscard]] bool is_short(const char* begin, const char* end) const {
+    return static_cast<std::size_t>(end - begin) <= ShortText::kBytesMax && text_end_ - begin >= 16;
+  }
+
   void count_batch();
-  std::int64_t search(const char* at, const char* end);
+  void add_uncommon(std::string_view piece);
+  void count_walked();
+  std::int64_t search(std::string_view piece, const Token* longest);
   Token longest_token(const char* begin, const char* end);
   [[nodiscard]] Token fit(Token previous, Token candidate) const;
   Token remembered_fit(Token previous, Token candidate);
 
   const Tables* tables_;
   const TrieNode* trie_;
+  RecentPieces* recent_;
   const char* text_end_;
+  GreedyWalks walks_;
   std::int64_t tokens_ = 0;
   std::array<Waiting, 64> batch_{};
   std::size_t waiting_ = 0;

@@ -1,7 +1,10 @@
 #include "tokens/tokenizer.h"
 
 #include <array>
+#include <memory>
+#include <utility>
 
+#include "tokens/ascii_cuts.h"
 #include "tokens/piece_counter.h"
 #include "tokens/pieces.h"
 
@@ -45,14 +48,30 @@ bool belongs_to(std::string_view model, std::string_view family) {
                                        model.find_first_of("-.:", family.size()) == family.size());
 }
 
+// Counts pieces for as long as whole blocks can be cut, and gives the start of the next.
+const char* count_ascii_pieces(bpe::PieceCounter& counter, const char* at, const char* end) {
+  while (end - at >= bpe::kBlockBytes && static_cast<std::uint8_t>(*at) < 0x80) {
+    const char* const block = at;
+    for (bpe::BlockMask cuts = bpe::o200k_cuts(block); cuts != 0; cuts &= cuts - 1) {
+      const char* const cut = block + std::countr_zero(cuts);
+      counter.add(std::exchange(at, cut), cut);
+    }
+    if (at == block) break;
+  }
+  return at;
+}
+
 // Flattened, because a call for each character would cost more than classing it.
-template <auto kNextPiece>
-[[gnu::flatten]] std::int64_t count_pieces(std::string_view vocabulary, std::string_view text) {
+template <Vocabulary kVocabulary>
+[[gnu::flatten]] std::int64_t count_pieces(std::string_view text) {
+  constexpr bool kIsO200k = kVocabulary == Vocabulary::o200k;
+  thread_local const auto recent = std::make_unique<bpe::RecentPieces>();
   const char* const end = text.data() + text.size();
   const bpe::Splitter splitter{embedded::char_classes(), end};
-  bpe::PieceCounter counter{vocabulary, end};
+  bpe::PieceCounter counter{kIsO200k ? embedded::o200k() : embedded::cl100k(), *recent, end};
   for (const char* at = text.data(); at != end;) {
-    const char* const piece_end = (splitter.*kNextPiece)(at);
+    if constexpr (kIsO200k) at = count_ascii_pieces(counter, at, end);
+    const char* const piece_end = kIsO200k ? splitter.o200k_piece(at) : splitter.cl100k_piece(at);
     counter.add(at, piece_end);
     at = piece_end;
   }
@@ -73,9 +92,8 @@ VocabularyChoice vocabulary_for(std::string_view model) {
 }
 
 std::int64_t count_tokens(Vocabulary vocabulary, std::string_view text) {
-  return vocabulary == Vocabulary::o200k
-             ? count_pieces<&bpe::Splitter::o200k_piece>(embedded::o200k(), text)
-             : count_pieces<&bpe::Splitter::cl100k_piece>(embedded::cl100k(), text);
+  return vocabulary == Vocabulary::o200k ? count_pieces<Vocabulary::o200k>(text)
+                                         : count_pieces<Vocabulary::cl100k>(text);
 }
 
 }  // namespace weir

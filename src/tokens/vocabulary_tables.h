@@ -82,12 +82,12 @@ struct ShortText {
 struct Tables {
   static constexpr int kCommonBits = 16;
   static constexpr int kMergeBits = 18;
-  static constexpr int kFilterBits = 21;
+  static constexpr int kFilterWordBits = 15;
 
   // Short tokens, two to a bucket. One that finds its bucket full is only in the trie.
   std::array<std::array<ShortText, 2>, 1U << kCommonBits> common;
-  // A bit for each hash of a pair that merges. Most pairs do not, and this fits the CPU's cache.
-  std::array<std::uint64_t, (1U << kFilterBits) / 64> merge_filter;
+  // A Bloom filter of the pairs that merge. Most pairs do not, and this fits the CPU's cache.
+  std::array<std::uint64_t, 1U << kFilterWordBits> merge_filter;
   std::array<Merge, 1U << kMergeBits> merges;  // Probed linearly.
   std::array<TokenInfo, 1U << kTokenBits> tokens;
 
@@ -95,8 +95,12 @@ struct Tables {
   static std::uint64_t pair_of(Token left, Token right) {
     return std::uint64_t{left} << kTokenBits | right;
   }
-  static std::size_t filter_bit_of(std::uint64_t pair) {
-    return pair * kHashFactor >> (64 - kFilterBits);
+  static std::size_t filter_word_of(std::uint64_t pair) {
+    return pair * kHashFactor >> (64 - kFilterWordBits);
+  }
+  static std::uint64_t filter_bits_of(std::uint64_t pair) {
+    const std::uint64_t hash = pair * kHashFactor >> (64 - kFilterWordBits - 18);
+    return 1ULL << hash % 64 | 1ULL << (hash >> 6) % 64 | 1ULL << (hash >> 12) % 64;
   }
 
   // The slot that holds the pair, or else the free one that it would take.
@@ -106,10 +110,15 @@ struct Tables {
     return slot;
   }
 
+  // Starts loading what stay_apart() will read first.
+  void prefetch_pair(Token left, Token right) const {
+    __builtin_prefetch(&tokens[right]);
+    __builtin_prefetch(&merge_filter[filter_word_of(pair_of(left, right))]);
+  }
+
   [[nodiscard]] Token merged(Token left, Token right) const {
     const std::uint64_t pair = pair_of(left, right);
-    const std::size_t bit = filter_bit_of(pair);
-    if ((merge_filter[bit / 64] >> bit % 64 & 1) == 0) return kNoToken;
+    if ((filter_bits_of(pair) & ~merge_filter[filter_word_of(pair)]) != 0) return kNoToken;
     const Token token = merges[slot_of(pair)].token;
     return token == 0 ? kNoToken : token;
   }

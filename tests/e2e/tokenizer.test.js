@@ -38,6 +38,13 @@ test("every order of the kinds of character that cut text", () => {
   assertCountsAsTiktoken(many(20000, () => mix(parts, 14)));
 });
 
+test("mostly ASCII, long enough to be cut a block at a time", () => {
+  const common = [..."aZs19.(-_/     \t\n\n\r", "the", "The", "HTTP", "ing", "://", "    "];
+  const rare = [..."'\v\f\0\u001c\u007f@[`{:é中\u0301\u00a0²", "'s", "'LL", "2027"];
+  const parts = [...common, ...common, ...common, ...rare];
+  assertCountsAsTiktoken(many(8000, () => mix(pick([common, parts]), 200)));
+});
+
 test("scripts and emoji", () => {
   const scripts = [
     range(0x4e00, 0x6200),
