@@ -22,12 +22,18 @@ std::size_t number_size(std::string_view json) {
   return std::ranges::find_if_not(json, is_digit) - json.begin();
 }
 
+// Anthropic pads its events with spaces before the last brace.
+std::string_view without_closing(std::string_view json) {
+  json.remove_suffix(1);
+  return json.substr(0, json.find_last_not_of(' ') + 1);
+}
+
 }  // namespace
 
 void DeltaPattern::learn(std::string_view event, std::string_view text,
                          std::span<const std::string_view> varying) {
-  if (event.size() > kEventBytesMax) return;
-  event_ = event;
+  if (event.size() > kEventBytesMax || !event.ends_with('}')) return;
+  event_ = without_closing(event);
   const auto start_of = [&](std::string_view value) {
     return static_cast<std::size_t>(value.data() - event.data());
   };
@@ -40,6 +46,8 @@ void DeltaPattern::learn(std::string_view event, std::string_view text,
 }
 
 std::optional<std::string_view> DeltaPattern::match(std::string_view event) const {
+  if (!event.ends_with('}')) return std::nullopt;
+  event = without_closing(event);
   const std::string_view known = event_;
   std::optional<std::string_view> text;
   std::size_t at = 0;

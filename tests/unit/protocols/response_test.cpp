@@ -120,7 +120,7 @@ TEST(DeltaPattern, MatchesOnlyWhereTheTextAndVaryingValuesDiffer) {
   DeltaPattern pattern;
   EXPECT_FALSE(pattern.match(kEvent));
   pattern.learn(kEvent, kEvent.substr(14, 3), std::array{kEvent.substr(5, 1)});
-  EXPECT_EQ(pattern.match(R"({"n":10,"text":"b\"\\","index":0})"), R"("b\"\\")");
+  EXPECT_EQ(pattern.match(R"({"n":10,"text":"b\"\\","index":0   })"), R"("b\"\\")");
   for (const char* other :
        {R"({"n":9,"text":"a","index":1})", R"({"n":9,"text":null,"index":0})",
         R"({"n":,"text":"a","index":0})", R"({"n":9,"text":"a","usage":"b","index":0})",
