@@ -20,7 +20,8 @@ function fillScript(rows: number): string {
   const owners = ["key_id", "user_id", "team_id", "0"];
   const rollUp = (owner: string) => `
     INSERT INTO rollups SELECT ${owner} AS owner, bucket, model, sum(requests), sum(input), 0,
-      sum(output), 0, sum(cost), 0, max(last_admission), min(first_sequence), max(last_sequence)
+      sum(output), 0, sum(cost), 0, 0,
+      max(last_admission), min(first_sequence), max(last_sequence)
     FROM sums GROUP BY owner, bucket, model;`;
   return `
     PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY;
@@ -29,9 +30,10 @@ function fillScript(rows: number): string {
     DELETE FROM entries; DELETE FROM rollups; DELETE FROM metered_calls;
     INSERT INTO entries
       SELECT value, ${start} + value * ${step}, random(), duration, key_id, user_id, team_id,
-        customer_id, customer, plan, session, model, deployment, provider_id, outcome, estimated,
-        requests, input, cached, cache_write, audio_input, output, reasoning, audio_output, price,
-        cost, operator_cost, grants
+        customer_id, customer, plan, session, agent, model, deployment, provider_id, protocol,
+        outcome, estimated, requests, input, cached, cache_write, audio_input, output, reasoning,
+        audio_output, cache_write_hour, searches, price, cost, operator_cost, grants, discounts,
+        tallies
       FROM generate_series(1, ${rows}) CROSS JOIN originals ON originals.rowid = value % ${BATCH} + 1;
     CREATE TEMP TABLE sums AS
       SELECT key_id, user_id, team_id, model,

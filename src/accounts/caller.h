@@ -38,6 +38,14 @@ struct Terms {
   std::string settings;  // The owner's own, as stored: kept here so that they too are shared.
 };
 
+// One key's calls under one session name, as one owner counts them.
+struct Session {
+  OwnerId id = kNobody;
+  std::string name;  // Empty for the calls that name none.
+
+  [[nodiscard]] std::string text() const;  // `session "a"`, or `the unnamed session`.
+};
+
 // One owner whose limits apply to a call.
 struct Party {
   Scope scope = Scope::gateway;
@@ -46,6 +54,12 @@ struct Party {
   // Changes whenever the terms may have, and never returns to an earlier value. A quota's counter
   // is then read from the ledger again.
   std::uint64_t edition = 0;
+  std::shared_ptr<const Session> session;  // Only if one of its limits concerns sessions.
+
+  // Whose use the limit counts.
+  [[nodiscard]] OwnerId counted_by(const Limit& limit) const {
+    return limit.per_session ? session->id : id;
+  }
 };
 
 // Every owner that a call counts against: the gateway, then its team, user, key and customer.
@@ -55,6 +69,9 @@ struct Parties {
   // They stand as long as Accounts::revision() is this and the time is before valid_until.
   std::uint64_t revision = 0;
   Time valid_until = kNever;
+
+  // Must come before any claim is made for them.
+  void join_session(std::string_view name);
 };
 
 // Who made a request, as of one moment.

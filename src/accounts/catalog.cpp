@@ -18,7 +18,8 @@ void overlay(std::vector<Limit>& limits, const std::vector<Limit>& more) {
 void add_defaults(std::vector<Limit>& limits, const std::vector<Limit>& defaults) {
   for (const Limit& fallback : defaults) {
     const auto replaces = [&](const Limit& limit) {
-      return limit.unit == fallback.unit && limit.mode == fallback.mode && limit.models.empty();
+      return limit.unit == fallback.unit && limit.mode == fallback.mode && limit.models.empty() &&
+             !limit.per_session;
     };
     if (std::ranges::none_of(limits, replaces)) limits.push_back(fallback);
   }

@@ -64,14 +64,16 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
   Meter::Reservation reservation{
       .request_id = std::string{fields.text("request_id")},
       .model = std::string{fields.text("model")},
-      .lease = std::chrono::seconds{
-          fields.integer("ttl_seconds", 1, kLeaseSecondsMax).value_or(kLeaseSeconds)}};
+      .lease =
+          std::chrono::seconds{
+              fields.integer("ttl_seconds", 1, kLeaseSecondsMax).value_or(kLeaseSeconds)},
+      .session = std::string{fields.text("session_id")}};
   const std::int64_t input = fields.integer("input_tokens", 0, kTokensMax).value_or(0);
   const auto cap = fields.integer("max_output_tokens", 0, kTokensMax);
   const std::string_view key = fields.text("key");
   const std::string_view customer = fields.text("user");
   const std::string_view tier = fields.text("service_tier");
-  fields.allow({"session_id", "time"});
+  fields.allow({"time"});
   if (const Result<> checked = fields.check(); !checked) co_return checked.error();
 
   Accounts& accounts = call.services.accounts;

@@ -36,7 +36,9 @@ Period budget_period(const Record& record, const Terms& terms) {
   }
   Period period;
   for (const Limit& limit : terms.limits) {
-    if (limit.unit == Unit::usd && limit.is_quota() && limit.models.empty()) period = limit.per;
+    if (limit.unit == Unit::usd && limit.is_quota() && limit.models.empty() && !limit.per_session) {
+      period = limit.per;
+    }
   }
   return period;
 }

@@ -18,6 +18,10 @@ json::object standing_json(const Standing& standing) {
   const Limit& limit = *standing.limit;
   json::object row{{"scope", name_of(standing.party->scope)}};
   for (const auto& [name, value] : limit_json(limit)) row[name] = value;
+  if (limit.per_session) {
+    row["session"] = text_or_null(standing.party->session->name);
+    row["set_by"] = name_of(standing.party->scope);
+  }
   row.emplace("per", nullptr);
   row.emplace("mode", name_of(limit.mode));
   row["granted"] = amount_json(standing.granted, limit.unit);
@@ -30,22 +34,27 @@ json::object standing_json(const Standing& standing) {
   return row;
 }
 
-// A caller who names a customer sees that customer's limits too, as its calls would meet them.
-Task<Result<>> add_named_customer(Call& call) {
+// The customer and session whose limits to show: from the query, else as a call would name them.
+Result<CallHeaders> read_names(Call& call) {
   Fields query = call.query();
-  const std::string_view named = query.text("customer");
-  if (const Result<> problem = query.problem(); !problem) co_return problem;
-  const auto asked =
-      read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
-  if (!asked) co_return asked.error();
-  const std::string_view customer = named.empty() ? asked->customer : named;
-  if (customer.empty()) co_return Result<>{};
-  co_return co_await call.services.accounts.add_customer(call.caller, customer, call.now);
+  const std::string_view customer = query.text("customer");
+  const std::string_view session = query.text("session");
+  if (const Result<> problem = query.problem(); !problem) return problem.error();
+  auto asked = read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
+  if (asked && !customer.empty()) asked->customer = customer;
+  if (asked && !session.empty()) asked->session = session;
+  return asked;
 }
 
 Task<Result<Reply>> show_usage(Call& call, Quota& quota) {
-  if (const Result<> added = co_await add_named_customer(call); !added) co_return added.error();
-  Hold hold{quota.bookkeeper(), call.caller.parties, ""};
+  const Result<CallHeaders> asked = read_names(call);
+  if (!asked) co_return asked.error();
+  if (!asked->customer.empty()) {
+    const Result<> added =
+        co_await call.services.accounts.add_customer(call.caller, asked->customer, call.now);
+    if (!added) co_return added.error();
+  }
+  Hold hold{quota.bookkeeper(), call.caller.parties, "", asked->session};
   if (const Result<> read = co_await quota.read(hold, true); !read) co_return read.error();
 
   json::array rows;
@@ -99,7 +108,8 @@ Task<Result<Reply>> show_models(Call& call, const Models& models) {
 
 Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler) {
   Result<Reply> reply = co_await handler;
-  Hold hold{quota.bookkeeper(), call.caller.parties, ""};
+  const Result<CallHeaders> asked = read_call_headers(call.exchange.headers(), "");
+  Hold hold{quota.bookkeeper(), call.caller.parties, "", asked ? asked->session : ""};
   const Result<> read = co_await quota.read(hold, true);
   if (reply && read) add_limit_headers(reply->headers, hold, call.now);
   co_return reply;

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "counters/counters.h"
+#include "counters/roster.h"
 
 namespace weir {
 
@@ -33,10 +34,17 @@ class MemoryCounters final : public Counters {
 
   static Shard& shard_of(Shards& shards, CellId id);
   CellState& state_of(const Cell& cell, Time now);
+  Roster& roster_of(CellId id, Time now);
+  void make_room(std::span<const Claim> claims, Time now);
+  void read_one(Claim& claim, Time now);
+  void leave_roster(Claim& claim, Time active_until, Time now);
+  void save_rosters(std::vector<std::int64_t>& words, Time now);
 
   std::mutex mutex_;
   Shards rates_;
   Shards quotas_;
+  absl::flat_hash_map<CellId, Roster> rosters_;
+  std::array<std::size_t, kShards> sweep_at_{};  // Sizes, of a shard's rates and quotas together.
   std::size_t next_quota_sweep_ = 0;
 };
 

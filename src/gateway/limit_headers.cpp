@@ -67,10 +67,11 @@ void add_anthropic_headers(http::HeaderLines& headers, const Standings& standing
 std::string warning_of(const Standing& standing) {
   const Limit& limit = *standing.limit;
   const std::int64_t remaining = standing.remaining();
-  std::string text = fmt::format(
-      "scope={}; unit={}; per={}; used={}%; remaining={}", name_of(standing.party->scope),
-      name_of(limit.unit), limit.per.text(), standing.percent_of(standing.used),
-      limit.unit == Unit::usd ? format_dollars(remaining) : std::to_string(remaining));
+  std::string text =
+      fmt::format("scope={}; unit={}; per={}; used={}%; remaining={}",
+                  name_of(limit.scope_under(standing.party->scope)), name_of(limit.unit),
+                  limit.per.text(), standing.percent_of(standing.used),
+                  limit.unit == Unit::usd ? format_dollars(remaining) : std::to_string(remaining));
   if (standing.resets_at == kNever) return text;
   return text + "; resets_at=" + standing.reset_text();
 }

@@ -145,7 +145,8 @@ Task<> ProxiedCall::count_input() {
 
 Task<Result<>> ProxiedCall::hold() {
   Quota& quota = gateway_.quota;
-  hold_ = std::make_unique<Hold>(quota.bookkeeper(), caller_.parties, request_.model);
+  hold_ =
+      std::make_unique<Hold>(quota.bookkeeper(), caller_.parties, request_.model, asked_.session);
   if (target_->party) hold_->parties.all.push_back(*target_->party);
   if (Result<> admitted = co_await quota.admit(*hold_, *this); !admitted) co_return admitted;
   if (hold_->past_soft_limit) {
@@ -191,6 +192,9 @@ Task<> ProxiedCall::relay_and_settle() {
   http::HeaderLines lines = headers();
   if (settled && !is_in_background_ && target_->facts.tariff) {
     lines.add("x-litellm-response-cost", format_dollars(entry.cost));
+  }
+  if (settled && hold_ && hold_->cached_discount() > 0) {
+    lines.add("x-weir-cached-discount", hold_->cached_discount());
   }
   if (!is_in_background_) co_await learn_ratio(entry);
   co_await relay.finish(std::move(lines), id_);

@@ -138,7 +138,8 @@ Task<> Visit::refuse(Error error) {
 
 // If they cannot be read, the answer goes without their headers.
 Task<> Visit::read_limits() {
-  hold_ = std::make_unique<Hold>(gateway_.quota.bookkeeper(), caller_.parties, request_.model);
+  hold_ = std::make_unique<Hold>(gateway_.quota.bookkeeper(), caller_.parties, request_.model,
+                                 asked_.session);
   co_await gateway_.quota.read(*hold_, false);
 }
 

@@ -23,9 +23,9 @@ std::string alert_id(const QuotaNews& news, std::string_view type, int threshold
   // A lifetime quota has one window, so each new allowance starts its alerts afresh.
   const std::int64_t round =
       news.window.end == kNever ? news.allowance : news.window.start.time_since_epoch().count();
-  const Digest digest = sha256(
-      fmt::format("{} {} {} {} {} {} {} {}", news.party.id, name_of(limit.unit), limit.per.text(),
-                  name_of(limit.mode), round, type, threshold, fmt::join(limit.models, " ")));
+  const Digest digest = sha256(fmt::format(
+      "{} {} {} {} {} {} {} {}", news.party.counted_by(limit), name_of(limit.unit),
+      limit.per.text(), name_of(limit.mode), round, type, threshold, fmt::join(limit.models, " ")));
   return "alert_" + to_hex(bytes_of(digest).substr(0, kIdBytes));
 }
 
@@ -57,7 +57,8 @@ void Alerts::watch_pace(Database& db, const QuotaNews& news) {
   const Time start = std::max(news.window.start, news.now - sample);
   const Time from = start == news.window.start ? start : bucket_of(start) + kBucketWidth;
   std::int64_t recent = 0;
-  for (const Rollup& rollup : ledger_.usage(db, news.party.id, from, news.window.end)) {
+  for (const Rollup& rollup :
+       ledger_.usage(db, news.party.counted_by(news.limit), from, news.window.end)) {
     if (news.limit.covers(rollup.model)) recent += measure(news.limit.unit, rollup.totals);
   }
   if (recent <= 0) return;
@@ -78,22 +79,25 @@ void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
 
   const Limit& limit = news.limit;
   const std::string owner = news.party.id == kGateway ? "" : accounts_.name_of(news.party.id);
+  const Session* session = limit.per_session ? news.party.session.get() : nullptr;
+  const std::string where = session == nullptr ? "" : ", in " + session->text() + ",";
   const std::string message =
-      fmt::format("The quota of {} for the {}{}{} {}: {} of {}.", limit.text(),
-                  name_of(news.party.scope), owner.empty() ? "" : " ", owner, alert.finding,
+      fmt::format("The quota of {} for the {}{}{}{} {}: {} of {}.", limit.text(),
+                  name_of(news.party.scope), owner.empty() ? "" : " ", owner, where, alert.finding,
                   limit.amount_text(news.used), limit.amount_text(news.allowance));
-  const json::object body{{"id", id},
-                          {"type", alert.type},
-                          {"scope", name_of(news.party.scope)},
-                          {"owner", text_or_null(owner)},
-                          {"unit", name_of(limit.unit)},
-                          {"per", limit.per.text()},
-                          {"limit", amount_json(limit.limit, limit.unit)},
-                          {"used", amount_json(news.used, limit.unit)},
-                          {"percent", alert.threshold > 0 ? alert.threshold : news.percent},
-                          {"resets_at", time_or_null(news.resets_at)},
-                          {"message", message},
-                          {"created_at", format_time(news.now)}};
+  json::object body{{"id", id},
+                    {"type", alert.type},
+                    {"scope", name_of(limit.scope_under(news.party.scope))},
+                    {"owner", text_or_null(owner)},
+                    {"unit", name_of(limit.unit)},
+                    {"per", limit.per.text()},
+                    {"limit", amount_json(limit.limit, limit.unit)},
+                    {"used", amount_json(news.used, limit.unit)},
+                    {"percent", alert.threshold > 0 ? alert.threshold : news.percent},
+                    {"resets_at", time_or_null(news.resets_at)},
+                    {"message", message},
+                    {"created_at", format_time(news.now)}};
+  if (session != nullptr) body["session"] = text_or_null(session->name);
   Rows inserted = db.query("INSERT INTO alerts (id, body) VALUES (?, ?) RETURNING sequence", id,
                            json_text(body));
   inserted.next();

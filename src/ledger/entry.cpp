@@ -1,5 +1,6 @@
 #include "ledger/entry.h"
 
+#include <algorithm>
 #include <array>
 
 namespace weir {
@@ -14,6 +15,11 @@ Totals Entry::totals() const {
   return {requests, usage.input, usage.cached, usage.output, usage.reasoning, cost};
 }
 
+std::int64_t Entry::discount_for(OwnerId owner) const {
+  const auto found = std::ranges::find(discounts, owner, &Discount::owner);
+  return found == discounts.end() ? 0 : found->tokens;
+}
+
 Entry Entry::refund() const {
   Entry refund = *this;
   refund.id = RequestId::make(id.time);
@@ -22,6 +28,7 @@ Entry Entry::refund() const {
   refund.usage = -usage;
   refund.cost = -cost;
   for (GrantPayment& payment : refund.grants) payment.amount = -payment.amount;
+  for (Discount& discount : refund.discounts) discount.tokens = -discount.tokens;
   return refund;
 }
 

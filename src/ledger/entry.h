@@ -36,6 +36,18 @@ struct GrantPayment {
   std::int64_t amount = 0;  // In the grant's unit.
 };
 
+// Cached tokens that one owner's token limits leave out.
+struct Discount {
+  OwnerId owner = kNobody;
+  std::int64_t tokens = 0;
+};
+
+// The id under which a session's use is summed, for an owner that has a quota on each session.
+struct SessionTally {
+  OwnerId owner = kNobody;
+  OwnerId id = kNobody;
+};
+
 // One line of the ledger. Lines are never changed.
 struct Entry {
   std::int64_t sequence = 0;  // Commit order, set by the ledger.
@@ -58,8 +70,11 @@ struct Entry {
   Nanodollars cost = 0;
   Nanodollars operator_cost = 0;  // What a failed call is likely to have cost the operator.
   std::vector<GrantPayment> grants;
+  std::vector<Discount> discounts;
+  std::vector<SessionTally> tallies;
 
-  [[nodiscard]] Totals totals() const;
+  [[nodiscard]] Totals totals() const;  // With no discount.
+  [[nodiscard]] std::int64_t discount_for(OwnerId owner) const;
   // The entry that takes this one back, in the same windows.
   [[nodiscard]] Entry refund() const;
 };

@@ -2,29 +2,32 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 
 namespace weir {
 namespace {
 
-std::string payments_text(const std::vector<GrantPayment>& payments) {
+template <typename Pair>
+std::string pairs_text(const std::vector<Pair>& pairs) {
   std::string text;
-  for (const auto& [grant, amount] : payments) {
-    text += fmt::format("{}{}:{}", text.empty() ? "" : " ", grant, amount);
+  for (const auto& [id, number] : pairs) {
+    text += fmt::format("{}{}:{}", text.empty() ? "" : " ", id, number);
   }
   return text;
 }
 
-std::vector<GrantPayment> read_payments(std::string_view text) {
+template <typename Pair>
+std::vector<Pair> read_pairs(std::string_view text) {
   const auto take_number = [&] {
     std::int64_t number = 0;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
     text.remove_prefix(std::min<std::size_t>(text.size(), end - text.data() + 1));
     return number;
   };
-  std::vector<GrantPayment> payments;
-  while (!text.empty()) payments.push_back({take_number(), take_number()});
-  return payments;
+  std::vector<Pair> pairs;
+  while (!text.empty()) pairs.push_back({take_number(), take_number()});
+  return pairs;
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ void insert_entry(Database& db, const Entry& entry) {
   const TokenUsage& usage = entry.usage;
   Rows row = db.query(
       "INSERT INTO entries VALUES "
-      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
       entry.sequence, entry.id.time, static_cast<std::int64_t>(entry.id.random),
       entry.duration.count(), owners.key, owners.user, owners.team, owners.customer);
   for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.agent,
@@ -51,8 +54,9 @@ void insert_entry(Database& db, const Entry& entry) {
   row.borrow(entry.price);
   row.bind(entry.cost);
   row.bind(entry.operator_cost);
-  const std::string payments = payments_text(entry.grants);
-  row.borrow(payments);
+  const std::array lists{pairs_text(entry.grants), pairs_text(entry.discounts),
+                         pairs_text(entry.tallies)};
+  for (const std::string& list : lists) row.borrow(list);
   row.next();
 }
 
@@ -81,7 +85,9 @@ Entry read_entry(const Rows& row) {
       .price = text(),
       .cost = number(),
       .operator_cost = number(),
-      .grants = read_payments(text()),
+      .grants = read_pairs<GrantPayment>(text()),
+      .discounts = read_pairs<Discount>(text()),
+      .tallies = read_pairs<SessionTally>(text()),
   };
 }
 

@@ -19,12 +19,13 @@ void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<R
   while (rows.next()) {
     int column = 3;
     const auto number = [&] { return rows.integer(column++); };
-    out.push_back({.bucket = rows.time(1),
-                   .model = std::string{rows.text(2)},
-                   .totals = {number(), number(), number(), number(), number(), number(), number()},
-                   .last_admission = Time{Micros{number()}},
-                   .first_sequence = number(),
-                   .last_sequence = number()});
+    out.push_back(
+        {.bucket = rows.time(1),
+         .model = std::string{rows.text(2)},
+         .totals = {number(), number(), number(), number(), number(), number(), number(), number()},
+         .last_admission = Time{Micros{number()}},
+         .first_sequence = number(),
+         .last_sequence = number()});
   }
 }
 
@@ -32,11 +33,17 @@ void RollupBuffer::add(const Entry& entry, OwnerId first_owner) {
   const auto [model, is_new] = model_numbers_.try_emplace(entry.model, models_.size());
   if (is_new) models_.push_back(entry.model);
   const std::int32_t bucket = bucket_number(entry.id.time);
-  const Totals totals = entry.totals();
+  const auto add_use = [&, model = model->second](OwnerId id, OwnerId owner) {
+    if (id < first_owner) return;
+    Totals totals = entry.totals();
+    totals.discount = entry.discount_for(owner);
+    add_to({id, bucket, model}, entry, totals);
+  };
   const Owners& owners = entry.owners;
   for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer}) {
-    if (owner >= first_owner) add_to({owner, bucket, model->second}, entry, totals);
+    add_use(owner, owner);
   }
+  for (const auto& [owner, id] : entry.tallies) add_use(id, owner);
   for (const auto& [grant, amount] : entry.grants) {
     if (grant >= first_owner) add_to({grant, bucket, model->second}, entry, {.paid = amount});
   }
@@ -72,15 +79,16 @@ std::optional<OwnerId> RollupBuffer::write_some(Database& db, std::size_t rows) 
     const auto& [owner, bucket, model] = place->first;
     const auto& [totals, last_admission, first_sequence, last_sequence] = sums_[place->second];
     db.execute(
-        "INSERT INTO rollups VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET "
+        "INSERT INTO rollups VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET "
         "requests = requests + excluded.requests, input = input + excluded.input, "
         "cached = cached + excluded.cached, output = output + excluded.output, "
         "reasoning = reasoning + excluded.reasoning, cost = cost + excluded.cost, "
-        "paid = paid + excluded.paid, last_sequence = excluded.last_sequence, "
+        "paid = paid + excluded.paid, discount = discount + excluded.discount, "
+        "last_sequence = excluded.last_sequence, "
         "last_admission = max(last_admission, excluded.last_admission)",
         owner, start_of_bucket(bucket), models_[model], totals.requests, totals.input,
-        totals.cached, totals.output, totals.reasoning, totals.cost, totals.paid, last_admission,
-        first_sequence, last_sequence);
+        totals.cached, totals.output, totals.reasoning, totals.cost, totals.paid, totals.discount,
+        last_admission, first_sequence, last_sequence);
     last_owner = owner;
   }
   places_.erase(places_.begin(), place);

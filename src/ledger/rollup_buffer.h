@@ -19,7 +19,7 @@ void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<R
 // Sums that are not in the `rollups` table yet, in the table's order.
 class RollupBuffer {
  public:
-  // Adds the entry to the gateway, its owners and its grants, those from `first_owner` on.
+  // Adds the entry to the gateway, its owners, sessions and grants, those from `first_owner` on.
   void add(const Entry& entry, OwnerId first_owner = kGateway);
   void collect(OwnerId owner, Time from, Time to, std::vector<Rollup>& out) const;
 

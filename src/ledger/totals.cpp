@@ -26,6 +26,7 @@ Totals& Totals::operator+=(const Totals& other) {
   reasoning += other.reasoning;
   cost = add_money(cost, other.cost);
   paid = add_money(paid, other.paid);
+  discount += other.discount;
   return *this;
 }
 

@@ -18,7 +18,8 @@ struct Totals {
   std::int64_t output = 0;
   std::int64_t reasoning = 0;
   Nanodollars cost = 0;
-  std::int64_t paid = 0;  // Only a grant has this: what it paid, in its unit.
+  std::int64_t paid = 0;      // Only a grant has this: what it paid, in its unit.
+  std::int64_t discount = 0;  // Of `input`: what the owner's token limits leave out as cached.
 
   Totals& operator+=(const Totals& other);
   bool operator==(const Totals&) const = default;

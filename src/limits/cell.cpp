@@ -11,6 +11,9 @@ using Wide = __int128;
 // Threads read the clock a moment before they reach the counters, so times arrive out of order.
 constexpr Micros kClockSlack = std::chrono::milliseconds{250};
 constexpr Micros kQuotaKeptFor = std::chrono::hours{6};
+constexpr Micros kTransientKeptFor = std::chrono::minutes{10};
+// Refused calls too have levels read, and nothing limits how many of those there are.
+constexpr Micros kTransientReadKeptFor = std::chrono::seconds{10};
 
 // Most products fit in 64 bits, where division is several times quicker.
 Wide divide(Wide dividend, std::int64_t divisor) {
@@ -152,7 +155,7 @@ void CellState::charge(const Cell& cell, std::int64_t amount, Time when, Time no
   Slot& slot = slot_for(cell.until);
   slot.level = std::clamp<std::int64_t>(slot.level + amount, 0, kAmountMax);
   if (cell.from_ledger) {
-    idle_at_ = now + kQuotaKeptFor;
+    idle_at_ = now + (cell.is_transient ? kTransientKeptFor : kQuotaKeptFor);
   } else {
     idle_at_ =
         drains ? mark_ + drain_time(cell, slot.level, carry_) : std::max(idle_at_, cell.until);
@@ -165,7 +168,7 @@ void CellState::adopt_level(const Cell& cell, const CellState& rebuilt, Time now
   mark_ = cell.kind == Cell::Kind::window ? cell.until : std::max(rebuilt.mark_, now);
   behind_ = rebuilt.behind_;
   carry_ = rebuilt.carry_;
-  idle_at_ = now + kQuotaKeptFor;
+  idle_at_ = now + (cell.is_transient ? kTransientReadKeptFor : kQuotaKeptFor);
   edition_ = cell.edition;
   known_ = true;
 }

@@ -35,6 +35,7 @@ struct Cell {
   Kind kind = Kind::window;
   // A quota's level comes from the ledger, and again whenever its edition or window changes.
   bool from_ledger = false;
+  bool is_transient = false;  // Callers can make any number of them, so it is kept only briefly.
   std::uint64_t edition = 0;
   Time until = kNever;  // When what is added now stops counting.
   std::int64_t drain_amount = 0;

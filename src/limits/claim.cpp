@@ -31,6 +31,7 @@ std::uint64_t cell_name(const Limit& limit, Cell::Kind kind) {
       static_cast<std::int32_t>(limit.unit), static_cast<std::int32_t>(limit.mode),
       static_cast<std::int32_t>(kind), static_cast<std::int32_t>(limit.per.kind), limit.per.count};
   std::uint64_t name = XXH3_64bits(subject.data(), sizeof subject);
+  if (limit.counts_sessions) name = ~name;
   for (const std::string& model : limit.models) name = XXH64(model.data(), model.size(), name);
   return name;
 }
@@ -39,7 +40,10 @@ std::uint64_t cell_name(const Limit& limit, Cell::Kind kind) {
 
 Cell cell_for(const Limit& limit, OwnerId owner, const Calendar& calendar, Time time) {
   const Cell::Kind kind = kind_of(limit);
-  Cell cell{.id = {owner, cell_name(limit, kind)}, .kind = kind, .from_ledger = limit.is_quota()};
+  Cell cell{.id = {owner, cell_name(limit, kind)},
+            .kind = kind,
+            .from_ledger = limit.is_quota(),
+            .is_transient = limit.per_session};
   if (kind == Cell::Kind::draining) {
     cell.drain_amount = limit.limit;
     cell.drain_period = limit.per.length();

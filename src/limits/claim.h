@@ -9,6 +9,9 @@
 
 namespace weir {
 
+// A session stays active for this long after its last call ends.
+inline constexpr Micros kSessionLingers = std::chrono::minutes{5};
+
 // The cell that counts `limit` for an owner, for a call admitted at `time`.
 Cell cell_for(const Limit& limit, OwnerId owner, const Calendar& calendar, Time time);
 
@@ -30,15 +33,18 @@ struct Claim {
   bool binding = true;                  // If it does not fit, nothing at all is held.
   bool spent_at_once = false;           // Goes to the level, and is never given back.
   bool needs_headroom = false;          // The amount is a loose bound: see has_headroom().
+  OwnerId session = kNobody;  // Set if the cell counts active sessions: the one that asks.
 
   // From the counter store.
   Reading reading;
   bool taken = false;
-  Time fits_at;  // Set if it does not fit.
+  bool is_active = false;  // `session` is counted already, so needs no room.
+  Time fits_at;            // Set if it does not fit.
 
   // For the caller.
   Role role = Role::limit;
   std::uint8_t party = 0;
+  std::int64_t discount = 0;  // Cached tokens left out of the charge.
   const Limit* limit = nullptr;
   const Grant* grant = nullptr;
 
@@ -46,6 +52,7 @@ struct Claim {
   [[nodiscard]] std::int64_t in_flight() const { return reading.held + reserved; }
   // How far the level and the holds must fall before it fits.
   [[nodiscard]] std::int64_t excess() const {
+    if (is_active) return 0;
     return std::max(in_flight() + amount - room(), reading.level + reading.held - queue_max);
   }
   // Loose holds cannot refuse anyone while together they take under a tenth of the room.

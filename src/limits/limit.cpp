@@ -8,8 +8,8 @@
 namespace weir {
 namespace {
 
-constexpr std::array<std::string_view, 6> kScopeNames{"gateway", "team",     "user",
-                                                      "key",     "customer", "deployment"};
+constexpr std::array<std::string_view, 7> kScopeNames{"gateway",  "team",       "user",   "key",
+                                                      "customer", "deployment", "session"};
 
 }  // namespace
 
@@ -54,6 +54,8 @@ bool Limit::is_window() const {
   return algorithm == Algorithm::fixed_window || algorithm == Algorithm::sliding_window;
 }
 
+std::string_view Limit::unit_name() const { return counts_sessions ? "sessions" : name_of(unit); }
+
 bool Limit::covers(std::string_view model) const {
   return models.empty() || std::ranges::any_of(models, [model](const std::string& pattern) {
            return matches_pattern(pattern, model);
@@ -61,7 +63,8 @@ bool Limit::covers(std::string_view model) const {
 }
 
 bool Limit::same_subject(const Limit& other) const {
-  return unit == other.unit && per == other.per && mode == other.mode && models == other.models;
+  return unit == other.unit && per == other.per && mode == other.mode && models == other.models &&
+         per_session == other.per_session && counts_sessions == other.counts_sessions;
 }
 
 std::string Limit::amount_text(std::int64_t amount) const {
@@ -71,20 +74,22 @@ std::string Limit::amount_text(std::int64_t amount) const {
 std::string Limit::text() const {
   std::string words = amount_text(limit);
   if (unit != Unit::usd) {
-    words.append(" ").append(unit == Unit::concurrent ? "concurrent requests" : name_of(unit));
+    const std::string_view at_once = counts_sessions ? "active sessions" : "concurrent requests";
+    words.append(" ").append(unit == Unit::concurrent ? at_once : name_of(unit));
     std::ranges::replace(words, '_', ' ');
     if (limit == 1) words.pop_back();
   }
   if (unit != Unit::concurrent) {
     words += per.kind == Period::Kind::total ? " in total" : " per " + per.text();
   }
+  if (per_session) words += " in each session";
   if (!models.empty()) words += fmt::format(" for {}", fmt::join(models, ", "));
   return words;
 }
 
 bool Grant::extends(const Limit& limit) const {
   return limit.unit == unit && limit.is_quota() && limit.is_window() && limit.models.empty() &&
-         (!per || *per == limit.per);
+         !limit.per_session && (!per || *per == limit.per);
 }
 
 }  // namespace weir

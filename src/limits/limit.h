@@ -14,7 +14,7 @@ namespace weir {
 enum class Unit : std::uint8_t { requests, tokens, input_tokens, output_tokens, usd, concurrent };
 enum class Algorithm : std::uint8_t { token_bucket, leaky_bucket, sliding_window, fixed_window };
 enum class Mode : std::uint8_t { hard, soft, shadow };
-enum class Scope : std::uint8_t { gateway, team, user, key, customer, deployment };
+enum class Scope : std::uint8_t { gateway, team, user, key, customer, deployment, session };
 
 // In the order of the enumerators.
 inline constexpr std::array<std::string_view, 6> kUnitNames{
@@ -39,6 +39,8 @@ struct Limit {
   Algorithm algorithm = Algorithm::token_bucket;
   Mode mode = Mode::hard;
   std::vector<std::string> models;  // Sorted patterns. Empty: every model.
+  bool per_session = false;         // Each of the owner's sessions has a counter of its own.
+  bool counts_sessions = false;     // A `concurrent` limit on active sessions, and not on calls.
 
   // A hard limit with the default algorithm for its period.
   static Limit make(Unit unit, Period per, std::int64_t limit);
@@ -46,6 +48,10 @@ struct Limit {
   // A quota guards an allowance; anything else is a rate, which guards capacity.
   [[nodiscard]] bool is_quota() const;
   [[nodiscard]] bool is_window() const;  // Fixed or sliding.
+  [[nodiscard]] std::string_view unit_name() const;
+  [[nodiscard]] Scope scope_under(Scope owner) const {
+    return per_session ? Scope::session : owner;
+  }
   [[nodiscard]] bool covers(std::string_view model) const;
   // Whether both say how much of the same thing may be used, so that one replaces the other.
   [[nodiscard]] bool same_subject(const Limit& other) const;
@@ -55,7 +61,8 @@ struct Limit {
   bool operator==(const Limit&) const = default;
 };
 
-// Extra allowance for an owner's windowed quotas in one unit, other than those for some models.
+// Extra allowance for an owner's windowed quotas in one unit, other than those for some models
+// or for each session.
 struct Grant {
   OwnerId id = kNobody;  // The ledger records what it paid under this id.
   Unit unit = Unit::tokens;

@@ -14,6 +14,13 @@ namespace {
 namespace json = boost::json;
 
 constexpr Period kMinute{Period::Kind::seconds, 60};
+constexpr std::array<std::string_view, 1> kLimitScopes{"session"};
+// A limit's `unit` may also be `sessions`, which is a kind of `concurrent`.
+constexpr auto kLimitUnits = [] {
+  std::array<std::string_view, kUnitNames.size() + 1> names;
+  *std::ranges::copy(kUnitNames, names.begin()).out = "sessions";
+  return names;
+}();
 constexpr int kNanodollarScale = 9;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -103,8 +110,12 @@ struct Members {
 void refuse_contradictions(const Limit& limit, const Members& members) {
   if (limit.unit == Unit::concurrent) {
     for (const std::string_view name : {"per", "algorithm", "burst"}) {
-      if (members.find(name) != nullptr) members.refuse(name, "does not apply to concurrent");
+      if (members.find(name) != nullptr) {
+        members.refuse(name, fmt::format("does not apply to {}", limit.unit_name()));
+      }
     }
+    if (limit.counts_sessions && limit.per_session)
+      members.refuse("scope", "does not apply to sessions");
   } else if (limit.per == Period{} && limit.algorithm != Algorithm::fixed_window) {
     members.refuse("algorithm", "must be fixed_window when per is total, which never refills");
   } else if (limit.is_window() && members.find("burst") != nullptr) {
@@ -118,11 +129,14 @@ void refuse_contradictions(const Limit& limit, const Members& members) {
 }
 
 std::optional<Limit> read_limit(const Members& members) {
-  constexpr std::array<std::string_view, 7> kFields{"unit",      "per",  "limit", "burst",
-                                                    "algorithm", "mode", "models"};
+  constexpr std::array<std::string_view, 8> kFields{"unit",      "per",  "limit",  "burst",
+                                                    "algorithm", "mode", "models", "scope"};
   const std::size_t problems_before = members.problems.size();
   refuse_unknown_fields(members.object, members.prefix, kFields, members.problems);
-  const auto unit = members.read("unit", read_unit);
+  const auto unit_index = members.choice<std::size_t>("unit", kLimitUnits);
+  const bool counts_sessions = unit_index == kUnitNames.size();
+  std::optional<Unit> unit;
+  if (unit_index) unit = counts_sessions ? Unit::concurrent : static_cast<Unit>(*unit_index);
   for (const std::string_view name : {"unit", "per", "limit"}) {
     const bool required = name != "per" || (unit && unit != Unit::concurrent);
     if (required && members.find(name) == nullptr) members.refuse(name, "is required");
@@ -132,6 +146,8 @@ std::optional<Limit> read_limit(const Members& members) {
     return unit ? members.amount(name, *unit) : std::nullopt;
   };
   Limit limit = Limit::make(unit.value_or(Unit{}), per, amount("limit").value_or(0));
+  limit.counts_sessions = counts_sessions;
+  limit.per_session = members.choice<std::size_t>("scope", kLimitScopes).has_value();
   limit.burst = amount("burst").value_or(limit.limit);
   limit.algorithm =
       members.choice<Algorithm>("algorithm", kAlgorithmNames).value_or(limit.algorithm);
@@ -353,7 +369,8 @@ json::value amount_json(std::int64_t amount, Unit unit) {
 json::object limit_json(const Limit& limit) {
   json::object object;
   const bool is_timed = limit.unit != Unit::concurrent;
-  object["unit"] = name_of(limit.unit);
+  object["unit"] = limit.unit_name();
+  if (limit.per_session) object["scope"] = name_of(Scope::session);
   if (is_timed) object["per"] = limit.per.text();
   object["limit"] = amount_json(limit.limit, limit.unit);
   if (limit.burst != limit.limit) object["burst"] = amount_json(limit.burst, limit.unit);

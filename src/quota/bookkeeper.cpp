@@ -4,6 +4,7 @@
 
 #include "ledger/entry_rows.h"
 #include "quota/claims.h"
+#include "quota/demand.h"
 #include "quota/grant_split.h"
 #include "quota/rebuild.h"
 #include "quota/standing.h"
@@ -13,6 +14,38 @@ namespace {
 
 bool is_taken(const Claim& claim) { return claim.taken; }
 
+// Written on the entry, so that a refund and a rebuild count exactly as the charge did.
+void note_terms(Entry& entry, const Parties& parties) {
+  constexpr std::int64_t kPermille = 1000;
+  const auto is_session_quota = [](const Limit& limit) {
+    return limit.per_session && limit.is_quota();
+  };
+  const std::int64_t cached = std::min(entry.usage.cached, entry.usage.input);
+  for (const Party& party : parties.all) {
+    const std::int64_t weight = party.terms->controls.cached_token_permille.value_or(kPermille);
+    const std::int64_t discount = cached * (kPermille - weight) / kPermille;
+    if (discount > 0) entry.discounts.push_back({party.id, discount});
+    if (party.session && std::ranges::any_of(party.terms->limits, is_session_quota)) {
+      entry.tallies.push_back({party.id, party.session->id});
+    }
+  }
+}
+
+void set_discounts(std::span<Claim> claims, const Parties& parties, const Entry& entry) {
+  for (Claim& claim : claims) {
+    if (counts_input(claim) && claim.limit->unit != Unit::usd) {
+      claim.discount = entry.discount_for(parties.all[claim.party].id);
+    }
+  }
+}
+
+// The refund of a charge that was made before sessions had a quota.
+bool misses_tally(const Claim& claim, const Entry& entry) {
+  return claim.limit->per_session && claim.cell.from_ledger &&
+         std::ranges::find(entry.tallies, claim.cell.id.owner, &SessionTally::id) ==
+             entry.tallies.end();
+}
+
 void set_charges(std::span<Claim> claims, const Entry& entry, bool request_is_spent) {
   const Totals totals = entry.totals();
   for (Claim& claim : claims) {
@@ -21,8 +54,10 @@ void set_charges(std::span<Claim> claims, const Entry& entry, bool request_is_sp
       claim.charge = paid == entry.grants.end() ? 0 : paid->amount;
     } else if (claim.spent_at_once) {
       claim.charge = request_is_spent || entry.outcome == Outcome::refund ? 0 : 1;
+    } else if (claim.limit->counts_sessions) {
+      claim.charge = entry.outcome == Outcome::refund ? 0 : 1;
     } else {
-      claim.charge = measure(claim, totals);
+      claim.charge = misses_tally(claim, entry) ? 0 : measure(claim, totals) - claim.discount;
     }
   }
 }
@@ -65,6 +100,10 @@ Bookkeeper::Bookkeeper(Ledger& ledger, Counters& counters, const Accounts& accou
 void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
   const Time now = clock_.now();
   const Time admitted = entry.id.time;
+  if (hold.session != entry.session) {
+    hold.session = entry.session;
+    hold.parties.valid_until = kEpoch;
+  }
   // A limit added since admission has read the ledger without this call, so it must hear of it.
   const bool claims_stand = !renew_parties(hold, now) && hold.admitted && hold.id.time == admitted;
   Claims outdated;
@@ -72,6 +111,8 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
     outdated = std::exchange(hold.claims, claims_for(hold.parties, hold.model, admitted));
   }
 
+  if (entry.outcome != Outcome::refund) note_terms(entry, hold.parties);
+  set_discounts(hold.claims, hold.parties, entry);
   if (entry.outcome != Outcome::refund && has_grants(hold.claims)) {
     split_charge(transaction.db, hold, entry, now);
   }
@@ -97,6 +138,7 @@ bool Bookkeeper::renew_parties(Hold& hold, Time now) const {
   if (hold.parties.all.back().scope == Scope::deployment) {
     parties.all.push_back(hold.parties.all.back());
   }
+  parties.join_session(hold.session);
   hold.parties = std::move(parties);
   return true;
 }
@@ -189,12 +231,14 @@ void Bookkeeper::restore_rates(Database& db) {
   const Time now = clock_.now();
   Time latest = taken_at;
   for_each_entry_after(db, checkpoint_sequence_, [&](const Entry& entry) {
-    const Parties parties = accounts_.parties_of(entry.owners, now);
+    Parties parties = accounts_.parties_of(entry.owners, now);
+    parties.join_session(entry.session);
     Claims rates = claims_for(parties, entry.model, entry.id.time);
     rates.erase(std::remove_if(rates.begin(), rates.end(),
                                [](const Claim& claim) { return claim.cell.from_ledger; }),
                 rates.end());
     const bool was_held = !entry.deployment.empty() || entry.duration > Micros{0};
+    set_discounts(rates, parties, entry);
     set_charges(rates, entry, was_held && entry.id.time < taken_at);
     const Time ended = entry.id.time + entry.duration;
     latest = std::min(now, std::max(latest, ended));

@@ -8,12 +8,13 @@ namespace {
 void add_limit(Claims& claims, const Party& party, std::uint8_t index, const Limit& limit,
                Time admitted) {
   Claim& claim = claims.emplace_back();
-  claim.cell = cell_for(limit, party.id, party.terms->calendar, admitted);
+  claim.cell = cell_for(limit, party.counted_by(limit), party.terms->calendar, admitted);
   claim.cell.edition = party.edition;
   claim.capacity = claim.cell.kind == Cell::Kind::draining ? limit.burst : limit.limit;
   claim.binding = limit.mode == Mode::hard;
   // A request held until its end would stop the bucket from refilling during a long call.
   claim.spent_at_once = limit.unit == Unit::requests && !claim.cell.from_ledger;
+  if (limit.counts_sessions) claim.session = party.session->id;
   claim.party = index;
   claim.limit = &limit;
 }
@@ -65,9 +66,9 @@ std::int64_t measure(Unit unit, const Totals& totals) {
     case Unit::requests:
       return totals.requests;
     case Unit::tokens:
-      return totals.input + totals.output;
+      return totals.input - totals.discount + totals.output;
     case Unit::input_tokens:
-      return totals.input;
+      return totals.input - totals.discount;
     case Unit::output_tokens:
       return totals.output;
     case Unit::usd:

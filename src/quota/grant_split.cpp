@@ -30,8 +30,8 @@ std::vector<GrantPayment> split_among_grants(std::span<const Claim> claims, cons
   for (const Claim& claim : claims) {
     if (claim.role != Claim::Role::limit || claim.limit->mode == Mode::shadow) continue;
     const std::int64_t own_use = claim.reading.level - granted_to(claim, claims, admitted).paid;
-    debts.push_back(
-        {&claim, measure(claim, charge), std::max<std::int64_t>(0, claim.limit->limit - own_use)});
+    debts.push_back({&claim, measure(claim, charge) - claim.discount,
+                     std::max<std::int64_t>(0, claim.limit->limit - own_use)});
   }
 
   std::vector<GrantPayment> payments;

@@ -15,14 +15,21 @@ class Bookkeeper;
 // is given back, so no path can leak a hold. After a refusal or a charge it keeps the readings.
 class Hold {
  public:
-  Hold(Bookkeeper& bookkeeper, Parties parties, std::string_view model)
-      : parties{std::move(parties)}, model{model}, bookkeeper_{bookkeeper} {}
+  Hold(Bookkeeper& bookkeeper, Parties parties, std::string_view model,
+       std::string_view session = {})
+      : parties{std::move(parties)}, model{model}, session{session}, bookkeeper_{bookkeeper} {
+    this->parties.join_session(session);
+  }
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
   ~Hold();
 
+  // Once it is charged: the most cached tokens that any of its limits left out.
+  [[nodiscard]] std::int64_t cached_discount() const;
+
   Parties parties;
   std::string model;
+  std::string session;
   Claims claims;
 
   // Set on admission.

@@ -31,7 +31,8 @@ Task<Result<Meter::Receipt>> Meter::reserve(Reservation reservation, Applicant& 
         break;
       }
       if (Lease& lease = found->second; lease.hold) {
-        if (lease.hold->model != reservation.model || lease.demand.cap != reservation.demand.cap ||
+        if (lease.hold->model != reservation.model || lease.hold->session != reservation.session ||
+            lease.demand.cap != reservation.demand.cap ||
             lease.demand.input != reservation.demand.input) {
           co_return other_numbers();
         }
@@ -56,7 +57,7 @@ Task<Result<Meter::Receipt>> Meter::reserve(Reservation reservation, Applicant& 
 Task<Result<Meter::Receipt>> Meter::admit(const CallName& name, Reservation& reservation,
                                           Applicant& applicant) {
   auto hold = std::make_unique<Hold>(quota_.bookkeeper(), std::move(reservation.parties),
-                                     reservation.model);
+                                     reservation.model, reservation.session);
   // On the writer's thread, where a settle or release that overtook this reserve is seen.
   const auto conclude = [&](Transaction& transaction) -> Result<Receipt> {
     if (const auto record = find_record(transaction.db, name)) {
@@ -107,7 +108,8 @@ Result<Meter::Receipt> Meter::settle_one(Transaction& transaction, Settlement& s
   }
 
   std::optional<Lease> lease = take_lease(name);
-  Hold unreserved{quota_.bookkeeper(), std::move(settlement.parties), entry.model};
+  if (lease && entry.session.empty()) entry.session = lease->hold->session;
+  Hold unreserved{quota_.bookkeeper(), std::move(settlement.parties), entry.model, entry.session};
   // A hold for another model or customer is given back only after the charge.
   const bool is_reserved =
       lease && lease->hold->model == entry.model && lease->hold->parties.owners == entry.owners;
@@ -152,7 +154,7 @@ Result<Meter::Receipt> Meter::release_one(Transaction& transaction, const CallNa
   // The charge's owners are refunded, though the key may have moved since.
   parties.owners = refund.owners;
   parties.valid_until = kEpoch;
-  Hold hold{quota_.bookkeeper(), std::move(parties), refund.model};
+  Hold hold{quota_.bookkeeper(), std::move(parties), refund.model, refund.session};
   quota_.bookkeeper().charge(transaction, hold, refund);
   db.execute(
       "UPDATE metered_calls SET released = 1, noted_at = ? WHERE key_id = ? AND request_id = ?",

@@ -32,6 +32,7 @@ class Meter {
     std::string model;
     Demand demand;
     Micros lease{0};
+    std::string session;
   };
 
   struct Settlement {

@@ -11,7 +11,7 @@ std::int64_t Standing::percent_of(std::int64_t amount) const {
 }
 
 Standing::State Standing::state() const {
-  if (limit->unit == Unit::concurrent) return held >= size ? State::exhausted : State::ok;
+  if (limit->unit == Unit::concurrent) return used + held >= size ? State::exhausted : State::ok;
   if (used >= allowance()) return State::exhausted;
   const std::vector<int>& warn_at = party->terms->warn_at;
   return !warn_at.empty() && used * 100 >= warn_at.front() * allowance() ? State::warning
@@ -19,7 +19,9 @@ Standing::State Standing::state() const {
 }
 
 std::string Standing::subject() const {
-  return fmt::format("the {}'s limit of {}", name_of(party->scope), limit->text());
+  const std::string text =
+      fmt::format("the {}'s limit of {}", name_of(party->scope), limit->text());
+  return limit->per_session ? fmt::format("{} (this is {})", text, party->session->text()) : text;
 }
 
 std::string Standing::reset_text() const {

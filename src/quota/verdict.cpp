@@ -22,6 +22,7 @@ bool is_spent(const Claim& claim, const Demand& demand) {
 }
 
 bool only_holds_block(const Claim& claim) {
+  if (claim.limit->counts_sessions) return false;  // A session outlasts its calls.
   return claim.amount <= claim.room() && claim.reading.level <= claim.queue_max;
 }
 
@@ -118,6 +119,12 @@ class Judge {
   [[nodiscard]] Error rate_limited(const Claim& claim) const {
     const Standing standing = standing_of(claim, claims_, parties_, now_);
     const Micros wait = wait_for(claim, now_);
+    if (claim.limit->counts_sessions) {
+      return {Cause::rate_limited,
+              fmt::format("Too many sessions: {} would go past {}. Please try again in {}.",
+                          standing.party->session->text(), standing.subject(), format_wait(wait)),
+              "", wait};
+    }
     return {Cause::rate_limited,
             fmt::format("Rate limit reached: this call needs {} of {}, with {} Please try again "
                         "in {}.",

@@ -12,14 +12,18 @@ CREATE TABLE entries (
   input BIGINT, cached BIGINT, cache_write BIGINT, audio_input BIGINT,
   output BIGINT, reasoning BIGINT, audio_output BIGINT, cache_write_hour BIGINT, searches BIGINT,
   price TEXT, cost BIGINT, operator_cost BIGINT,
-  grants TEXT  -- "grant:amount" pairs with spaces between
+  -- Pairs with spaces between.
+  grants TEXT,     -- grant:amount
+  discounts TEXT,  -- owner:cached tokens that its limits leave out
+  tallies TEXT     -- owner:the session's id in rollups
 );
 
--- Sums of entries for each owner and grant, 15 minutes wide. Retention never touches them.
+-- Sums of entries for each owner, grant and session with a quota, 15 minutes wide. Retention never
+-- touches them.
 CREATE TABLE rollups (
   owner BIGINT, bucket BIGINT, model TEXT,
   requests BIGINT, input BIGINT, cached BIGINT, output BIGINT, reasoning BIGINT, cost BIGINT,
-  paid BIGINT, last_admission BIGINT, first_sequence BIGINT, last_sequence BIGINT,
+  paid BIGINT, discount BIGINT, last_admission BIGINT, first_sequence BIGINT, last_sequence BIGINT,
   PRIMARY KEY (owner, bucket, model)
 ) WITHOUT ROWID;
 
