@@ -217,7 +217,7 @@ test("a stream that breaks off throws in the client, and is free", async (t) => 
 });
 
 test("a stream that falls silent throws in the client", async (t) => {
-  const config = { router_settings: { num_retries: 0, stream_timeout: 0.5 } };
+  const config = { router_settings: { num_retries: 0, stream_timeout: 1 } };
   const { weir, provider, key } = await setupProtocols(t, { config, realTime: true });
 
   const ends = [];
