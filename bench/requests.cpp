@@ -6,6 +6,7 @@
 #include <random>
 
 #include "protocols/json_tree.h"
+#include "protocols/padded_text.h"
 #include "protocols/rewrite.h"
 
 namespace {

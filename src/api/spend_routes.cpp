@@ -81,7 +81,6 @@ Result<Owners> read_owners(Call& call, Fields& query, Database& db) {
   if (const std::string_view key = query.text("api_key"); !key.empty()) {
     const Result<Caller> holder = call.services.accounts.identify(key, call.now);
     owners.key = holder ? holder->parties.owners.key : kUnknownOwner;
-    if (owners.key == kNobody) query.fail("api_key", "is the master key, which is no filter");
   }
   if (const std::string_view alias = query.text("key_alias"); !alias.empty()) {
     const Result<Record> key = record_by_alias(db, Kind::key, alias);
@@ -117,6 +116,7 @@ Task<Result<EntrySearch>> read_search(Call& call, Fields& query) {
   if (!owners) co_return owners.error();
   if (const Result<> checked = query.check(); !checked) co_return checked.error();
   search.owners = *owners;
+  search.master_key = owners->key == kNobody && !query.text("api_key").empty();
   co_return search;
 }
 
@@ -181,7 +181,7 @@ std::optional<OwnerId> summed_owner(const EntrySearch& search) {
       bucket_of(search.from) == search.from && bucket_of(search.to) == search.to;
   const bool finer =
       !(search.customer + search.model + search.deployment + search.request_id).empty() ||
-      search.failed || search.min_cost || search.max_cost;
+      search.master_key || search.failed || search.min_cost || search.max_cost;
   if (!one_owner || !whole_buckets || finer) return std::nullopt;
   return std::max({kGateway, key, user, team});
 }

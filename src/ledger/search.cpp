@@ -46,6 +46,7 @@ class Filter {
  public:
   Filter(const EntrySearch& search, const std::optional<RequestId>& id) {
     add_owner("key_id", search.owners.key);
+    if (search.master_key) add("key_id =", kNobody);
     add_owner("user_id", search.owners.user);
     add_owner("team_id", search.owners.team);
     add_owner("customer_id", search.owners.customer);

@@ -16,6 +16,7 @@ class Ledger;
 // Empty members match everything.
 struct EntrySearch {
   Owners owners;
+  bool master_key = false;  // Only its calls.
   std::string customer;
   std::string model;
   std::string deployment;

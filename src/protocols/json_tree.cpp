@@ -216,12 +216,4 @@ const Json& StrictFinder::operator()(const Json& object, std::string_view name) 
   return *found;
 }
 
-PaddedText::PaddedText(std::string text) : padded_{std::move(text)} {
-  padded_.append(http::kBodyPadding, ' ');
-}
-
-std::string_view PaddedText::view() const {
-  return {padded_.data(), padded_.size() - http::kBodyPadding};
-}
-
 }  // namespace weir

@@ -108,14 +108,4 @@ class StrictFinder {
   std::string_view ambiguous_name_;
 };
 
-// A copy of some text with the padding that parsing needs.
-class PaddedText {
- public:
-  explicit PaddedText(std::string text);
-  [[nodiscard]] std::string_view view() const;
-
- private:
-  std::string padded_;
-};
-
 }  // namespace weir

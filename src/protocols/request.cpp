@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "protocols/padded_text.h"
 #include "protocols/prompt_survey.h"
 
 namespace weir {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "protocols/output_limit.h"
+#include "protocols/padded_text.h"
 #include "protocols/request_fields.h"
 
 namespace weir {

@@ -6,7 +6,6 @@ namespace weir {
 namespace {
 
 using enum Meaning;
-using Kind = Media::Kind;
 constexpr bool kRequired = true;
 
 constexpr auto kCommonFields = std::to_array<MeteredField>({
@@ -109,36 +108,36 @@ constexpr auto kMessagesFields = with_common(std::to_array<MeteredField>({
 }));
 
 constexpr auto kChatMedia = std::to_array<MediaShape>({
-    {"image_url", Kind::image, {"image_url", "url"}},
-    {"file", Kind::file, {"file", "file_data"}},
-    {"input_audio", Kind::audio, {"input_audio", "data"}},
-    {"audio_url", Kind::audio, {"audio_url", "url"}},  // vLLM, like the next.
-    {"video_url", Kind::file, {"video_url", "url"}},
-    {"reasoning.encrypted", Kind::encrypted, {"data"}},  // OpenRouter, like the next.
-    {"reasoning.text", Kind::encrypted, {"signature"}},
-    {"function", Kind::encrypted, {"extra_content", "google", "thought_signature"}},
+    {"image_url", Media::Kind::image, {"image_url", "url"}},
+    {"file", Media::Kind::file, {"file", "file_data"}},
+    {"input_audio", Media::Kind::audio, {"input_audio", "data"}},
+    {"audio_url", Media::Kind::audio, {"audio_url", "url"}},  // vLLM, like the next.
+    {"video_url", Media::Kind::file, {"video_url", "url"}},
+    {"reasoning.encrypted", Media::Kind::encrypted, {"data"}},  // OpenRouter, like the next.
+    {"reasoning.text", Media::Kind::encrypted, {"signature"}},
+    {"function", Media::Kind::encrypted, {"extra_content", "google", "thought_signature"}},
 });
 
 constexpr auto kResponsesMedia = std::to_array<MediaShape>({
-    {"input_image", Kind::image, {"image_url"}},
-    {"computer_screenshot", Kind::image, {"image_url"}},
-    {"image_generation_call", Kind::image, {"result"}},
-    {"input_file", Kind::file, {"file_data"}},
-    {"input_audio", Kind::audio, {"input_audio", "data"}},
-    {"reasoning", Kind::encrypted, {"encrypted_content"}},
-    {"compaction", Kind::encrypted, {"encrypted_content"}},
+    {"input_image", Media::Kind::image, {"image_url"}},
+    {"computer_screenshot", Media::Kind::image, {"image_url"}},
+    {"image_generation_call", Media::Kind::image, {"result"}},
+    {"input_file", Media::Kind::file, {"file_data"}},
+    {"input_audio", Media::Kind::audio, {"input_audio", "data"}},
+    {"reasoning", Media::Kind::encrypted, {"encrypted_content"}},
+    {"compaction", Media::Kind::encrypted, {"encrypted_content"}},
 });
 
 constexpr auto kMessagesMedia = std::to_array<MediaShape>({
-    {"image", Kind::image, {"source", "data"}},
-    {"document", Kind::file, {"source", "data"}},
-    {"thinking", Kind::encrypted, {"signature"}},
-    {"redacted_thinking", Kind::encrypted, {"data"}},
-    {"web_search_result", Kind::encrypted, {"encrypted_content"}},
-    {"web_search_result_location", Kind::encrypted, {"encrypted_index"}},
-    {"advisor_redacted_result", Kind::encrypted, {"encrypted_content"}},
-    {"encrypted_code_execution_result", Kind::encrypted, {"encrypted_stdout"}},
-    {"compaction", Kind::encrypted, {"encrypted_content"}},
+    {"image", Media::Kind::image, {"source", "data"}},
+    {"document", Media::Kind::file, {"source", "data"}},
+    {"thinking", Media::Kind::encrypted, {"signature"}},
+    {"redacted_thinking", Media::Kind::encrypted, {"data"}},
+    {"web_search_result", Media::Kind::encrypted, {"encrypted_content"}},
+    {"web_search_result_location", Media::Kind::encrypted, {"encrypted_index"}},
+    {"advisor_redacted_result", Media::Kind::encrypted, {"encrypted_content"}},
+    {"encrypted_code_execution_result", Media::Kind::encrypted, {"encrypted_stdout"}},
+    {"compaction", Media::Kind::encrypted, {"encrypted_content"}},
 });
 
 constexpr auto kChatNests =

@@ -8,6 +8,7 @@
 
 #include "core/request_id.h"
 #include "core/units.h"
+#include "protocols/padded_text.h"
 #include "protocols/request.h"
 
 namespace weir {
@@ -83,21 +84,17 @@ class DemoReply {
   bool is_cut_ = false;
 };
 
-std::string_view pad(std::string& text) {
-  const std::size_t size = text.size();
-  return {text.append(http::kBodyPadding, ' ').data(), size};
-}
-
 class DemoCall final : public http::ClientCall {
  public:
   Task<Result<>> send(const http::ClientRequest& sent) override {
     std::string body;
     for (const std::string_view piece : sent.body) body += piece;
-    const Result<Request> request = read_request(Protocol::chat, pad(body));
+    const PaddedText padded{body};
+    const Result<Request> request = read_request(Protocol::chat, padded.view());
     if (!request) co_return request.error();
     const DemoReply reply{*request};
-    reply_ = request->stream ? reply.stream() : reply.whole();
-    unread_ = pad(reply_);
+    reply_ = PaddedText{request->stream ? reply.stream() : reply.whole()};
+    unread_ = reply_.view();
     headers_.all.push_back(
         {"content-type", request->stream ? "text/event-stream" : "application/json"});
     co_return Result<>{};
@@ -115,7 +112,7 @@ class DemoCall final : public http::ClientCall {
 
  private:
   http::Headers headers_;
-  std::string reply_;
+  PaddedText reply_{""};
   std::string_view unread_;
 };
 

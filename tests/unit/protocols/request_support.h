@@ -7,6 +7,7 @@
 #include <string>
 
 #include "protocols/json_tree.h"
+#include "protocols/padded_text.h"
 #include "protocols/rewrite.h"
 
 namespace weir::testing_requests {
