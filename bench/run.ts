@@ -1,4 +1,4 @@
-// Usage: ./dev bench [--quick] [--trace PATH] [NAME...]
+// Usage: ./dev bench [--quick] [--trace PATH] [--python PATH] [NAME...]
 // The table goes to standard output and progress to standard error.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -39,7 +39,7 @@ const messageOf = (error: unknown) => (error instanceof Error ? error.message : 
 
 function readArguments(): { names: string[]; options: Options } {
   const { values, positionals } = parseArgs({
-    options: { quick: { type: "boolean" }, trace: { type: "string" } },
+    options: { quick: { type: "boolean" }, trace: { type: "string" }, python: { type: "string" } },
     allowPositionals: true,
   });
   const known = Object.keys(SCENARIOS);

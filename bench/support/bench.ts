@@ -8,6 +8,7 @@ export type Scenario = (bench: Bench) => Promise<Figure[]>;
 export interface Options {
   quick?: boolean;
   trace?: string;
+  python?: string;
 }
 
 /** The path of a program that CMake has built. */

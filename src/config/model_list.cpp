@@ -166,10 +166,19 @@ class EntryReader {
       constexpr Period kMinute{Period::Kind::seconds, 60};
       if (count) deployment_.limits.push_back(Limit::make(unit, kMinute, *count));
     };
-    add(Unit::requests, read_count("rpm"));
-    add(Unit::tokens, read_count("tpm"));
+    const auto rpm = read_count("rpm");
+    const auto tpm = read_count("tpm");
+    add(Unit::requests, rpm);
+    add(Unit::tokens, tpm);
+    set_if_given(deployment_.weight, rpm ? rpm : tpm);  // As in LiteLLM, unless a weight is given.
     const auto parallel = read_count("max_parallel_requests");
     add(Unit::concurrent, parallel ? parallel : draft_.default_parallel_requests);
+    const Period per = params_["budget_duration"].read(read_budget_duration).value_or(Period{});
+    if (const auto budget = read_dollars(params_["max_budget"])) {
+      deployment_.limits.push_back(Limit::make(Unit::usd, per, *budget));
+    }
+    deployment_.adapts_concurrency =
+        params_["adaptive_concurrency"].flag().value_or(is_self_hosted(deployment_));
   }
 
   void read_prices(Section& section) {
@@ -179,18 +188,32 @@ class EntryReader {
       const std::string& name = member.node().key;
       if (is_price_field(name) && name != names[0] && name != names[1]) names.emplace_back(name);
     }
+    PriceOverrides highest;
     for (const std::string_view name : names) {
-      if (const auto price = read_price(section[name]))
-        deployment_.prices[std::string{name}] = *price;
+      const Setting setting = section[name];
+      // LiteLLM prices a search by its context size, which a response does not name.
+      const bool is_by_size = name.starts_with("search_") && !setting.node().children.empty();
+      for (const Setting& each : is_by_size ? setting.members() : std::vector{setting}) {
+        if (const auto price = read_price(each))
+          highest[std::string{name}] = std::max(*price, highest[std::string{name}]);
+      }
     }
+    for (const Setting& factor : section["provider_specific_entry"].members()) {
+      const std::string name = "provider_specific_entry." + factor.node().key;
+      if (name != kFastFactorField && name != kUsOnlyFactorField) {
+        factor.error("is not a known field; there are fast and us");
+      } else if (const auto times = factor.number(0, 9)) {
+        highest[name] = parse_decimal(fmt::format("{:.6f}", *times), kAttodollarScale).value_or(0);
+      }
+    }
+    for (const auto& [name, price] : highest) deployment_.prices[name] = price;
   }
 
   void read_details() {
     constexpr std::int64_t kCountMax = 1'000'000'000;
     set_if_given(deployment_.weight, params_["weight"].number(0, kCountMax));
     set_if_given(deployment_.order, params_["order"].whole(0, kCountMax));
-    set_if_given(deployment_.timeout, params_["timeout"].timeout());
-    set_if_given(deployment_.stream_timeout, params_["stream_timeout"].timeout());
+    read_attempt_settings(params_, deployment_);
     set_if_given(deployment_.id, info_["id"].text());
     set_if_given(deployment_.context_tokens, info_["max_input_tokens"].whole(1, kCountMax));
     set_if_given(deployment_.max_output_tokens,
@@ -225,6 +248,13 @@ std::string derive_id(const DeploymentConfig& deployment, const Config& config) 
 
 }  // namespace
 
+bool is_self_hosted(const DeploymentConfig& deployment) {
+  constexpr std::array<std::string_view, 3> kOwnServers{"hosted_vllm", "ollama", "ollama_chat"};
+  return deployment.api_base.starts_with("http://") ||
+         (deployment.provider != nullptr &&
+          std::ranges::count(kOwnServers, deployment.provider->name) > 0);
+}
+
 void add_deployment(DeploymentConfig deployment, Config& config) {
   if (deployment.provider->name == "demo") {
     deployment.protocols = {Protocol::chat};
@@ -235,6 +265,7 @@ void add_deployment(DeploymentConfig deployment, Config& config) {
     if (deployment.max_output_tokens == 0) deployment.max_output_tokens = 4096;
   }
   resolve_calls(deployment);
+  if (deployment.discover) deployment.adapts_concurrency = is_self_hosted(deployment);
   if (deployment.id.empty()) deployment.id = derive_id(deployment, config);
   config.deployments.push_back(std::move(deployment));
 }
