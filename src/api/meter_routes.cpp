@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 
 #include "protocols/errors.h"
 #include "quota/meter.h"
@@ -49,14 +50,38 @@ json::object receipt_json(std::string_view request_id, const Meter::Receipt& rec
   return object;
 }
 
-// A model that the gateway does not serve can be metered too, but has no price.
-Result<ModelFacts> facts_for(const Catalogue& catalogue, const Caller& caller,
-                             std::string_view model) {
-  const auto targets = catalogue.group(model);
-  ModelFacts facts = targets ? (*targets)->front()->facts : ModelFacts{};
-  if (!facts.tariff && needs_price(caller.parties, model)) return unpriced_model(model);
-  return facts;
-}
+// The models that one request names. One that the gateway does not serve has its list price.
+class MeteredModels {
+ public:
+  explicit MeteredModels(const Models& models) : catalogue_{models.catalogue()} {}
+
+  Result<ModelFacts> facts_for(const Caller& caller, const std::string& model) {
+    auto known = facts_.find(model);
+    if (known == facts_.end()) known = facts_.emplace(model, look_up(model)).first;
+    if (!known->second.tariff && needs_price(caller.parties, model)) return unpriced_model(model);
+    return known->second;
+  }
+
+ private:
+  [[nodiscard]] ModelFacts look_up(std::string_view model) const {
+    const auto targets = catalogue_->group(model);
+    if (targets && (catalogue_->lists(model) || (*targets)->front()->facts.tariff)) {
+      return (*targets)->front()->facts;
+    }
+    const PriceList& prices = *catalogue_->config()->price_list;
+    const std::size_t slash = model.find('/');
+    if (const Provider* provider = find_provider(model.substr(0, slash))) {
+      return prices.find(provider->price_id, model.substr(slash + 1));
+    }
+    for (const std::string_view maker : {"openai", "anthropic", "google", "deepseek"}) {
+      if (ModelFacts facts = prices.find(maker, model); facts.tariff) return facts;
+    }
+    return {};
+  }
+
+  std::shared_ptr<const Catalogue> catalogue_;
+  std::map<std::string, ModelFacts> facts_;
+};
 
 Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
   Fields fields = call.fields();
@@ -84,11 +109,11 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
     if (!added) co_return added.error();
   }
   if (!caller->may_use(reservation.model)) co_return model_not_allowed(reservation.model);
-  const auto catalogue = models.catalogue();
-  const Result<ModelFacts> facts = facts_for(*catalogue, *caller, reservation.model);
+  const Result<ModelFacts> facts = MeteredModels{models}.facts_for(*caller, reservation.model);
   if (!facts) co_return facts.error();
 
   reservation.parties = caller->parties;
+  reservation.customer = customer;
   reservation.demand = {.input_bound = input,
                         .input = input,
                         .cap = cap,
@@ -98,7 +123,7 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
     reservation.demand.price =
         facts->tariff->ceiling(input, {.service_tier = tier, .time = call.now});
   const std::string request_id = reservation.request_id;
-  MeteredCall applicant{call.exchange, catalogue->config()->server};
+  MeteredCall applicant{call.exchange, call.services.config()->server};
   const Result<Meter::Receipt> receipt = co_await meter.reserve(std::move(reservation), applicant);
   if (!receipt) co_return receipt.error();
   co_return json_reply(receipt_json(request_id, *receipt));
@@ -133,8 +158,8 @@ std::optional<Time> read_time(Fields& fields, Time now) {
   return std::min(*time, now);
 }
 
-Task<Result<>> read_settlement(Call& call, const Catalogue& catalogue, const json::value& item,
-                               Meter::Settlement& settlement) {
+Task<Result<>> read_settlement(Call& call, Meter& meter, MeteredModels& models,
+                               const json::value& item, Meter::Settlement& settlement) {
   if (!item.is_object()) co_return invalid("settles", "must hold objects");
   Fields fields{item.get_object()};
   fields.require({"request_id", "key", "model", "input_tokens", "output_tokens"});
@@ -153,11 +178,15 @@ Task<Result<>> read_settlement(Call& call, const Catalogue& catalogue, const jso
   Accounts& accounts = call.services.accounts;
   Result<Caller> caller = accounts.identify(key, call.now);
   if (!caller) co_return caller.error();
-  if (!entry.customer.empty()) {
-    const Result<> added = co_await accounts.add_customer(*caller, entry.customer, call.now);
-    if (!added) co_return added;
+  if (entry.customer.empty()) {
+    entry.customer = meter.reserved_customer(caller->parties.owners.key, entry.provider_id);
   }
-  const Result<ModelFacts> facts = facts_for(catalogue, *caller, entry.model);
+  if (!entry.customer.empty()) {
+    // A customer who may no longer call is added all the same, and pays for what was used.
+    const Result<> added = co_await accounts.add_customer(*caller, entry.customer, call.now);
+    if (!added && caller->parties.owners.customer == kNobody) co_return added;
+  }
+  const Result<ModelFacts> facts = models.facts_for(*caller, entry.model);
   if (!facts) co_return facts.error();
   if (facts->tariff) {
     const Price& price = facts->tariff->price(
@@ -189,13 +218,18 @@ Task<Result<Reply>> settle(Call& call, Meter& meter, const Models& models) {
   if (batch != nullptr && (!batch->is_array() || batch->get_array().size() > kBatchMax)) {
     co_return invalid("settles", fmt::format("must be a list of at most {}", kBatchMax));
   }
+  if (batch == nullptr && std::ranges::any_of(call.body.get_object(), [](const auto& member) {
+        return member.value().is_array();
+      })) {
+    co_return invalid("settles", "is where a batch goes, unless the body itself is the array");
+  }
   std::span<const json::value> items{&call.body, 1};
   if (batch != nullptr) items = {batch->get_array().data(), batch->get_array().size()};
 
-  const auto catalogue = models.catalogue();
+  MeteredModels metered{models};
   std::vector<Meter::Settlement> settlements(items.size());
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const Result<> read = co_await read_settlement(call, *catalogue, items[i], settlements[i]);
+    const Result<> read = co_await read_settlement(call, meter, metered, items[i], settlements[i]);
     if (!read) settlements[i].result = read.error();
   }
   if (const Result<> stored = co_await meter.settle(settlements); !stored) co_return stored.error();

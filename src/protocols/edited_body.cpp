@@ -49,7 +49,10 @@ void impose_cap(const Request& request, std::int64_t tokens, std::string_view ch
   }
   for (const Cap& cap : request.layout.caps) {
     if (cap.kind == Cap::Kind::advisor) continue;
-    if (cap.tokens > tokens || (&cap == obeyed && !cap.tokens)) {
+    const bool fills_null = obeyed != nullptr && !obeyed->tokens;
+    if (fills_null && &cap != obeyed && cap.kind == Cap::Kind::own) {
+      splices.replace(cap.value, "null");  // OpenAI refuses a call with both caps.
+    } else if (cap.tokens > tokens || (&cap == obeyed && fills_null)) {
       splices.replace(cap.value, splices.keep(std::to_string(tokens)));
     }
   }

@@ -68,7 +68,8 @@ Task<Result<Meter::Receipt>> Meter::admit(const CallName& name, Reservation& res
                           .expires_at = clock_.now() + reservation.lease};
     if (hold->admitted) {
       const std::scoped_lock lock{mutex_};
-      leases_[name] = {std::move(hold), reservation.demand, receipt.expires_at};
+      leases_[name] = {std::move(hold), reservation.demand, receipt.expires_at,
+                       reservation.customer};
     }
     return receipt;
   };
@@ -160,6 +161,13 @@ Result<Meter::Receipt> Meter::release_one(Transaction& transaction, const CallNa
       "UPDATE metered_calls SET released = 1, noted_at = ? WHERE key_id = ? AND request_id = ?",
       now, name.first, name.second);
   return Receipt{.status = Status::refunded, .entry = refund.id, .cost = refund.cost};
+}
+
+std::string Meter::reserved_customer(OwnerId key, const std::string& request_id) {
+  const std::scoped_lock lock{mutex_};
+  if (leases_.empty()) return {};
+  const auto found = leases_.find(CallName{key, request_id});
+  return found == leases_.end() ? "" : found->second.customer;
 }
 
 std::optional<Meter::Lease> Meter::take_lease(const CallName& name) {

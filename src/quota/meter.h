@@ -33,6 +33,7 @@ class Meter {
     Demand demand;
     Micros lease{0};
     std::string session;
+    std::string customer;
   };
 
   struct Settlement {
@@ -51,6 +52,9 @@ class Meter {
   Task<Result<>> settle(std::span<Settlement> settlements);
   Task<Result<Receipt>> release(Parties parties, std::string request_id);
 
+  // The customer that an open reservation named, whom a settle that names none is for.
+  std::string reserved_customer(OwnerId key, const std::string& request_id);
+
   void expire_holds();
   Task<Result<>> forget_old_calls();
 
@@ -61,6 +65,7 @@ class Meter {
     std::unique_ptr<Hold> hold;  // Null while it is being admitted.
     Demand demand;
     Time expires_at;
+    std::string customer;
   };
 
   struct Record {

@@ -155,3 +155,25 @@ test("a blocked key cannot reserve, but use that has happened is still charged",
   assertError(await meter.reserve("new"), 401, "invalid_api_key");
   assertHas(ok(await meter.settle("old")), { status: "charged" });
 });
+
+test("a settle that names no customer is for the one that its reserve named", async (t) => {
+  const { weir, key, meter } = await setupMeter(t);
+  const limits = [{ unit: "tokens", per: "day", limit: 5000 }];
+  ok(await weir.post("/customer/new", { user_id: "buyer", limits }));
+
+  ok(await meter.reserve("r", { max_output_tokens: 2000, user: "buyer" }));
+  ok(await meter.settle("r"));
+
+  const usage = ok(await weir.get("/v1/usage?customer=buyer", key));
+  assertHas(usage.limits.at(-1), { scope: "customer", used: 1000, held: 0 });
+});
+
+test("a model that the gateway does not serve is metered at its list price", async (t) => {
+  const { meter } = await setupMeter(t, { max_budget: 5 });
+
+  // $3 and $15 a million tokens.
+  for (const model of ["claude-sonnet-4-5", "anthropic/claude-sonnet-4-5"]) {
+    assertHas(ok(await meter.settle(model, { model })), { cost: 0.0042 });
+  }
+  assertError(await meter.settle("own", { model: "home-made" }), 400, "model_not_priced");
+});

@@ -47,6 +47,9 @@ TEST(EditedBody, LowersEveryCapAndUsesOneThatIsObeyed) {
   EXPECT_EQ(edited(chat(",'max_tokens':99,'n_predict':70"), modern),
             ",'max_tokens':50,'n_predict':50");
   EXPECT_EQ(edited(chat(",'max_completion_tokens':null"), modern), ",'max_completion_tokens':50");
+  EXPECT_EQ(edited(chat(",'max_tokens':null,'max_completion_tokens':99"),
+                   {.chat_cap_field = "max_tokens", .lowered_cap = 50}),
+            ",'max_tokens':50,'max_completion_tokens':null");
   EXPECT_EQ(edited(responses(), modern), ",'max_output_tokens':50");
   EXPECT_EQ(edited(messages(",'max_tokens':9,'fallbacks':[{'model':'b','max_tokens':99}]"), modern),
             ",'max_tokens':9,'fallbacks':[{'model':'b','max_tokens':50}]");
