@@ -32,7 +32,7 @@ class Endpoint {
 
 // Gives a variable's value, or an empty string.
 using Environment = std::function<std::string(const char* name)>;
-Result<std::shared_ptr<const Endpoint>> make_endpoint(std::string_view url,
+Result<std::shared_ptr<const Endpoint>> make_endpoint(std::string_view text,
                                                       const Environment& environment);
 
 }  // namespace weir::http

@@ -73,7 +73,7 @@ std::string Wire::read_through(std::string_view mark) {
 }
 
 std::string Wire::read_message() {
-  const std::string head = read_through("\r\n\r\n");
+  std::string head = read_through("\r\n\r\n");
   const std::string_view name = "content-length: ";
   const std::size_t at = head.find(name);
   if (at == std::string::npos) return head;
