@@ -37,8 +37,9 @@ Result<> outcome_of(const Result<T>& result) {
 
 }  // namespace
 
-Call::Call(Quota& quota, Parties parties, std::int64_t input, std::int64_t cap)
-    : hold{quota.bookkeeper(), std::move(parties), "m"}, input_{input} {
+Call::Call(Quota& quota, Parties parties, std::int64_t input, std::int64_t cap,
+           std::string_view session)
+    : hold{quota.bookkeeper(), std::move(parties), "m", session}, input_{input} {
   demand = {.input_bound = 4 * input, .cap = cap, .price = kPrice};
 }
 
@@ -50,6 +51,7 @@ Task<> Call::count_input() {
 Entry Call::entry(std::int64_t output) const {
   Entry entry = entry_of(hold.parties, input_, output);
   entry.id = hold.id;
+  entry.session = hold.session;
   entry.deployment = "d";
   return entry;
 }
@@ -134,15 +136,16 @@ Parties Rig::parties(const std::string& key) const {
   return accounts->authenticate(key, clock.now()).value().parties;
 }
 
-std::vector<Standing> Rig::standings(const std::string& key) {
-  Hold hold{quota->bookkeeper(), parties(key), ""};
+std::vector<Standing> Rig::standings(const std::string& key, std::string_view session) {
+  Hold hold{quota->bookkeeper(), parties(key), "", session};
   loop.run(quota->read(hold, true)).value();
   const Standings all = standings_of(hold.claims, shown_.emplace_back(hold.parties), clock.now());
   return {all.begin(), all.end()};
 }
 
-std::unique_ptr<Call> Rig::call(const std::string& key, std::int64_t input, std::int64_t cap) {
-  return std::make_unique<Call>(*quota, parties(key), input, cap);
+std::unique_ptr<Call> Rig::call(const std::string& key, std::int64_t input, std::int64_t cap,
+                                std::string_view session) {
+  return std::make_unique<Call>(*quota, parties(key), input, cap, session);
 }
 
 Result<> Rig::settle(Call& call, std::int64_t output) {

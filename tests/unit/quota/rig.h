@@ -17,7 +17,8 @@ namespace weir::test {
 // A proxied call. Its input has four bytes a token; a token costs 1 nanodollar in and 5 out.
 class Call final : public Applicant {
  public:
-  Call(Quota& quota, Parties parties, std::int64_t input, std::int64_t cap);
+  Call(Quota& quota, Parties parties, std::int64_t input, std::int64_t cap,
+       std::string_view session = {});
 
   Task<> count_input() override;
   [[nodiscard]] bool has_left() const override { return left; }
@@ -53,10 +54,11 @@ class Rig {
   void grant(Scope scope, const std::string& key_or_user, std::int64_t tokens, Time expires);
 
   [[nodiscard]] Parties parties(const std::string& key) const;
-  std::vector<Standing> standings(const std::string& key);
+  std::vector<Standing> standings(const std::string& key, std::string_view session = {});
   std::int64_t integer(std::string_view sql) { return loop.run(read_integer(*store, sql)).value(); }
 
-  std::unique_ptr<Call> call(const std::string& key, std::int64_t input, std::int64_t cap);
+  std::unique_ptr<Call> call(const std::string& key, std::int64_t input, std::int64_t cap,
+                             std::string_view session = {});
   Result<> admit(Call& call) { return loop.run(quota->admit(call.hold, call)); }
   Result<> settle(Call& call, std::int64_t output);
 
