@@ -32,6 +32,7 @@ struct Terms {
   std::vector<std::vector<std::string>> model_lists;  // A model must match a pattern of each.
   bool models_only_in_team = false;
   std::optional<Priority> priority;
+  std::optional<double> weight;
   Controls controls;
   std::optional<Role> role;  // A key's own, or what a user passes on to its keys.
   Role highest_role = Role::admin;

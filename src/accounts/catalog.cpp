@@ -116,6 +116,7 @@ Terms Catalog::make_terms(Scope scope, const std::string& settings, const Plan* 
     restrict_models(terms, layer->models);
     terms.controls.overlay(layer->controls);
     if (layer->priority) terms.priority = layer->priority;
+    if (layer->weight) terms.weight = layer->weight;
     if (!layer->warn_at.empty()) terms.warn_at = layer->warn_at;
   }
   if (scope == Scope::customer) add_defaults(terms.limits, config_->default_customer_limits);

@@ -34,6 +34,7 @@ void models(Fields& fields, Name name) { fields.read(name, read_models); }
 void percentages(Fields& fields, Name name) { fields.read(name, read_warn_at); }
 void token_count(Fields& fields, Name name) { fields.read(name, read_token_count); }
 void weight(Fields& fields, Name name) { fields.read(name, read_weight); }
+void share(Fields& fields, Name name) { fields.read(name, read_share); }
 void own_use(Fields& fields, Name name) { fields.fail(name, "is set by weir"); }
 
 void dollars(Fields& fields, Name name) {
@@ -124,6 +125,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"user_role",             kUser,               settings,     user_role},
     {"models",                kOwner | kPlan,      settings,     models, Unset::list},
     {"priority",              kOwner | kPlan,      settings,     priority},
+    {"weight",                kOwner | kPlan,      settings,     share},
     {"default_output_tokens", kOwner | kPlan,      settings,     token_count},
     {"max_output_tokens",     kOwner | kPlan,      settings,     token_count},
     {"max_context_tokens",    kOwner | kPlan,      settings,     token_count},

@@ -4,6 +4,7 @@
 #include "api/meter_routes.h"
 #include "api/usage_routes.h"
 #include "protocols/errors.h"
+#include "routing/steering.h"
 
 namespace weir {
 namespace {
@@ -16,7 +17,8 @@ constexpr int kSecondsPerRollup = 60;
 
 Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key)
     : store_{store},
-      models_{Catalogue::build(config, {}).value()},
+      steered_by_{config},
+      models_{config, router_},
       accounts_{Accounts::load(store, clock_, config, master_key).value()},
       ledger_{store},
       alerts_{ledger_, *accounts_, [this] { return this->config(); }},
@@ -26,8 +28,10 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
       background_{http::usable_cores()},
-      gateway_{clock_, *accounts_, quota_, models_, replays_, stored_responses_, background_},
+      gateway_{clock_,   *accounts_,        quota_,      models_,
+               replays_, stored_responses_, background_, Load{[&store] { return store.lag(); }}},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); }}} {
+  steer(router_, *config, ledger_, store.startup_database(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_meter_routes(api_.router(), meter_, models_);
   api::add_alert_routes(api_.router(), quota_.refusals());
@@ -53,9 +57,18 @@ Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::stri
   if (!catalogue) co_return catalogue.error();
   const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key));
   if (!accepted) co_return accepted;
+  steered_by_ = config;
+  co_await steer_router();
   models_.replace(*catalogue);
   rediscover_.wake();
   co_return Result<>{};
+}
+
+// Also done each minute, which tells budgets of charges that came later than their calls.
+Task<Result<>> Node::steer_router() {
+  return store_.append([this, config = steered_by_](Transaction& transaction) {
+    steer(router_, *config, ledger_, transaction.db, clock_.now());
+  });
 }
 
 void Node::start_chores() {
@@ -80,7 +93,9 @@ Task<> Node::each_second() {
     co_await sleep_for(1s);
     meter_.expire_holds();
     co_await quota_.refusals().flush();
-    if (second % kSecondsPerRollup == 0) co_await ledger_.roll_up();
+    if (second % kSecondsPerRollup != 0) continue;
+    co_await ledger_.roll_up();
+    co_await steer_router();
   }
 }
 

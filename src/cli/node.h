@@ -8,6 +8,7 @@
 #include "insight/alerts.h"
 #include "insight/webhooks.h"
 #include "quota/meter.h"
+#include "routing/router.h"
 
 namespace weir {
 
@@ -31,12 +32,15 @@ class Node final : public http::Service {
 
  private:
   [[nodiscard]] std::shared_ptr<const Config> config() const;
+  Task<Result<>> steer_router();
   Task<> keep_discovering();
   Task<> each_second();
   Task<> each_hour();
 
   Store& store_;
   SystemClock clock_;
+  Router router_;
+  std::shared_ptr<const Config> steered_by_;
   Models models_;
   std::unique_ptr<Accounts> accounts_;
   Ledger ledger_;

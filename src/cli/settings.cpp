@@ -10,6 +10,7 @@
 #include "config/load.h"
 #include "core/crypto.h"
 #include "routing/catalogue.h"
+#include "routing/router.h"
 
 namespace weir {
 namespace {
@@ -59,7 +60,8 @@ MasterKey find_master_key(const Config& config, const std::string& data_director
 int check(const std::string& config_file) {
   const std::shared_ptr<const Config> config = read_config({.config_file = config_file});
   if (!config) return EXIT_FAILURE;
-  const auto catalogue = Catalogue::build(config, {}).value();
+  Router router;
+  const auto catalogue = Catalogue::build(config, {}, router).value();
   fmt::print("{} is valid. Deployments: {}. Plans: {}.\n", config_file, config->deployments.size(),
              config->plans.size());
   return EXIT_SUCCESS;

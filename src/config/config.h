@@ -12,6 +12,7 @@
 
 #include "config/plan.h"
 #include "config/providers.h"
+#include "config/router_config.h"
 #include "limits/limit.h"
 #include "tokens/price_list.h"
 
@@ -40,9 +41,15 @@ struct DeploymentConfig {
   std::vector<std::string> dropped_params;  // Those that the operator names.
   double weight = 1;
   std::int64_t order = 0;
-  std::vector<Limit> limits;                   // rpm, tpm and max_parallel_requests.
+  std::vector<Limit> limits;  // rpm, tpm, max_parallel_requests and max_budget.
+  bool adapts_concurrency = false;
+  std::int64_t retries = 2;
   Micros timeout = std::chrono::seconds{600};  // The longest silence.
   std::optional<Micros> stream_timeout;        // The same, for streams.
+  std::optional<Micros> first_byte_timeout;    // These two replace them, each in its part.
+  std::optional<Micros> idle_timeout;
+  Micros connect_timeout = std::chrono::seconds{10};
+  std::optional<Micros> total_timeout;
   PriceOverrides prices;
   std::int64_t context_tokens = 0;
   std::int64_t max_output_tokens = 0;
@@ -57,8 +64,9 @@ struct DeploymentConfig {
 
 struct OverloadConfig {
   std::int64_t max_in_flight = 10'000;
-  int shed_low_above = 85;  // Percent.
-  int shed_normal_above = 95;
+  std::optional<std::int64_t> max_buffered_bytes;  // Empty: a quarter of the memory.
+  ShedSteps steps;
+  QueueConfig queue;
 };
 
 struct WebhookConfig {
@@ -101,6 +109,7 @@ struct Config {
   boost::json::object key_field_ceilings;      // upperbound_key_generate_params
 
   OverloadConfig overload;
+  RouterConfig router;
   std::vector<WebhookConfig> webhooks;
   ServerConfig server;
   std::shared_ptr<const PriceList> price_list;  // From price_file, else the built-in one.

@@ -12,12 +12,6 @@ namespace {
 
 namespace json = boost::json;
 
-std::optional<Nanodollars> read_dollars(const Setting& setting) {
-  return setting.read([](const json::value& value, std::string_view field) {
-    return read_amount(value, Unit::usd, field);
-  });
-}
-
 void add_gateway_limit(const Setting& setting, const Limit& limit, Config& config) {
   if (std::ranges::any_of(config.limits,
                           [&](const Limit& own) { return own.same_subject(limit); })) {
@@ -119,13 +113,13 @@ void read_library(Section& section, const Unsupported& unsupported, Draft& draft
   read_key_ceilings(Section{section["upperbound_key_generate_params"]}, draft.config);
 }
 
-void read_router(Section& section, Draft& draft) {
-  set_if_given(draft.defaults.timeout, section["timeout"].timeout());
-  draft.defaults.stream_timeout = section["stream_timeout"].timeout();
-  draft.default_parallel_requests = section["default_max_parallel_requests"].whole(0, kAmountMax);
-}
-
 }  // namespace
+
+std::optional<Nanodollars> read_dollars(const Setting& setting) {
+  return setting.read([](const json::value& value, std::string_view field) {
+    return read_amount(value, Unit::usd, field);
+  });
+}
 
 void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft) {
   Section general{root["general_settings"]};
@@ -133,7 +127,7 @@ void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft&
   Section router{root["router_settings"]};
   read_general(general, draft.config);
   read_library(library, unsupported, draft);
-  read_router(router, draft);
+  read_router_settings(router, library, draft);
   for (const Section* section : {&general, &library, &router}) unsupported.review(*section);
 }
 

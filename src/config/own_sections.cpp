@@ -53,9 +53,16 @@ void read_default_plans(Section section, Config& config) {
 
 void read_overload(Section section, OverloadConfig& overload) {
   set_if_given(overload.max_in_flight, section["max_in_flight"].whole(1, 1'000'000'000));
-  set_if_given(overload.shed_low_above, section["shed_low_above"].whole(0, 100));
-  set_if_given(overload.shed_normal_above, section["shed_normal_above"].whole(0, 100));
-  if (overload.shed_low_above > overload.shed_normal_above) {
+  set_if_given(overload.steps.low, section["shed_low_above"].whole(0, 100));
+  set_if_given(overload.steps.normal, section["shed_normal_above"].whole(0, 100));
+  if (const auto mebibytes = section["max_buffered_mb"].whole(1, 1'000'000'000)) {
+    overload.max_buffered_bytes = *mebibytes * 1024 * 1024;
+  }
+  QueueConfig& queue = overload.queue;
+  set_if_given(queue.timeout, section["queue_timeout"].wait());
+  set_if_given(queue.max_waiting, section["max_queued"].whole(0, 1'000'000));
+  set_if_given(queue.max_waiting_per_tenant, section["max_queued_per_tenant"].whole(1, 1'000'000));
+  if (overload.steps.low > overload.steps.normal) {
     section["shed_low_above"].error("must not be above shed_normal_above (by default 85 and 95)");
   }
   section.refuse_unknown();

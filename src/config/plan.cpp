@@ -39,7 +39,7 @@ json::value or_null(const std::optional<T>& value) {
 
 Result<std::int64_t> read_token_count(const json::value& value, std::string_view field) {
   constexpr std::int64_t kMost = 1'000'000'000;
-  const auto count = read_amount(value, Unit::tokens, field);
+  auto count = read_amount(value, Unit::tokens, field);
   if (count && *count >= 1 && *count <= kMost) return count;
   return invalid(field, "must be a whole number from 1 to 1000000000");
 }
@@ -48,6 +48,12 @@ Result<int> read_weight(const json::value& value, std::string_view field) {
   const double weight = value.is_number() ? value.to_number<double>() : -1;
   if (weight < 0 || weight > 1) return invalid(field, "must be a number from 0 to 1");
   return static_cast<int>(std::lround(weight * 1000));
+}
+
+Result<double> read_share(const json::value& value, std::string_view field) {
+  const double weight = value.is_number() ? value.to_number<double>() : 0;
+  if (weight < 0.001 || weight > 1000) return invalid(field, "must be a number from 0.001 to 1000");
+  return weight;
 }
 
 Result<absl::TimeZone> read_zone(const json::value& value, std::string_view field) {
@@ -85,6 +91,7 @@ Plan read_plan(std::string name, const json::object& fields, std::string_view pr
   };
   read("models", read_models, plan.models);
   read("priority", read_priority, plan.priority);
+  read("weight", read_share, plan.weight);
   read("timezone", read_zone, plan.zone);
   read("warn_at", read_warn_at, plan.warn_at);
   read("after_expiry", read_plan_name, plan.after_expiry);
@@ -105,6 +112,7 @@ json::object plan_json(const Plan& plan) {
   object["limits"] = std::move(limits);
   object["models"] = json::array(plan.models.begin(), plan.models.end());
   object["priority"] = plan.priority ? json::value(name_of(*plan.priority)) : nullptr;
+  object["weight"] = or_null(plan.weight);
   object["timezone"] = plan.zone ? json::value(plan.zone->name()) : nullptr;
   object["warn_at"] = json::array(plan.warn_at.begin(), plan.warn_at.end());
   object["after_expiry"] = plan.after_expiry.empty() ? nullptr : json::value(plan.after_expiry);

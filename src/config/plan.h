@@ -16,6 +16,7 @@ struct Plan {
   std::vector<Limit> limits;
   std::vector<std::string> models;   // Patterns. Empty: every model.
   std::optional<Priority> priority;  // The highest that its callers may ask for.
+  std::optional<double> weight;      // Its share of a saturated model.
   std::optional<absl::TimeZone> zone;
   std::vector<int> warn_at;  // Percent, ascending. Empty: the gateway's.
   Controls controls;
@@ -30,6 +31,7 @@ Plan read_plan(std::string name, const boost::json::object& fields, std::string_
 // The fields that read_plan reads, so without the name.
 boost::json::object plan_json(const Plan& plan);
 
+Result<double> read_share(const boost::json::value& value, std::string_view field);
 Result<absl::TimeZone> read_zone(const boost::json::value& value, std::string_view field);
 // A list of percentages, sorted.
 Result<std::vector<int>> read_warn_at(const boost::json::value& value, std::string_view field);

@@ -33,6 +33,7 @@ struct RouterConfig {
   Micros least_backoff{0};
   std::int64_t allowed_fails = 3;             // In a row.
   Micros cooldown = std::chrono::seconds{5};  // 0: no deployment is ever set aside.
+  std::map<std::string, std::string, std::less<>> aliases;
   Fallbacks fallbacks;
   Fallbacks context_window_fallbacks;
   Fallbacks content_policy_fallbacks;

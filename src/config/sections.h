@@ -27,12 +27,17 @@ struct Draft {
 void read_own_sections(Section& root, Draft& draft);
 // general_settings, litellm_settings and router_settings.
 void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft);
+void read_router_settings(Section& section, Section& library, Draft& draft);
+// Retries and timeouts, which router_settings gives to all deployments and each may set for itself.
+void read_attempt_settings(Section& section, DeploymentConfig& deployment);
 void read_model_list(const Setting& list, const Unsupported& unsupported, Draft& draft);
 // What an entry's litellm_params add to each call or leave out: body members and headers.
 void read_call_defaults(Section& params, DeploymentConfig& deployment);
 // The flags, and what the environment adds by itself.
 void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& report);
 
+std::optional<Nanodollars> read_dollars(const Setting& setting);
+bool is_self_hosted(const DeploymentConfig& deployment);
 // Works out whatever the deployment leaves open, its id included, and adds it.
 void add_deployment(DeploymentConfig deployment, Config& config);
 

@@ -39,11 +39,8 @@ constexpr auto kHarmless =
           "token_rate_limit_type", "soft_budget", "disable_end_user_cost_tracking",
           "disable_reset_budget", "cost_discount_config", "callback_settings");
 
-constexpr auto kRouting =
-    names("num_retries", "max_retries", "retry_after", "retry_policy", "model_group_retry_policy",
-          "fallbacks", "default_fallbacks", "context_window_fallbacks", "content_policy_fallbacks",
-          "max_fallbacks", "routing_strategy", "routing_strategy_args", "allowed_fails",
-          "allowed_fails_policy", "cooldown_time", "disable_cooldowns");
+constexpr auto kRouting = names("retry_policy", "model_group_retry_policy", "routing_strategy_args",
+                                "allowed_fails_policy");
 
 constexpr auto kSharedStores = names("database_url", "redis_url", "redis_host");
 
@@ -82,7 +79,9 @@ void judge(const Setting& setting, std::span<const std::string_view> known) {
                     "start that way, add {} to ignore_settings",
                     name));
   } else if (contains(kRouting, name)) {
-    setting.warning("is not applied: this version has no retries, fallbacks or routing strategies");
+    setting.warning(
+        "is not applied: num_retries and allowed_fails hold for every kind of failure, and "
+        "strategies take no arguments");
   } else if (!setting.node().is_off() && !contains(kHarmless, name) &&
              (is_guard(name) || is_guard(closest_name(name, known)))) {
     refuse(setting, suggestion);

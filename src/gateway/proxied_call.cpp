@@ -33,11 +33,71 @@ Task<Result<>> ProxiedCall::serve() {
     if (*replayed) co_return Result<>{};
   }
   if (Result<> routed = co_await route(); !routed) co_return routed;
+  itinerary_.emplace(gateway_, *catalogue_, caller_, static_cast<Applicant&>(*this),
+                     Itinerary::Start{std::move(route_), protocol_, asked_.session,
+                                      request_.previous_response_id.empty()});
+  if (Result<> tried = co_await try_models(); !tried) co_return tried;
+  co_await conclude(*attempt_);
+  co_return Result<>{};
+}
+
+Task<Result<>> ProxiedCall::try_models() {
+  Result<> refusal;
+  Trouble trouble = Trouble::none;
+  for (bool goes_on = true; goes_on;) {
+    const Result<> placed = co_await take_place();
+    if (placed) {
+      co_await attempt();
+      // A background response that may have been received would run twice.
+      const bool may_be_running = request().background && attempt_->reached_model();
+      trouble = may_be_running ? Trouble::none : attempt_->trouble();
+      if (trouble == Trouble::none) break;
+      attempt_->abandon();
+      const bool again = co_await itinerary_->retry(*attempt_);
+      if (again) continue;
+    } else if (trouble == Trouble::none) {
+      // The caller's own limits end the call. On a fallback they only pass that model over.
+      refusal = placed;
+      if (placed.error().cause == Cause::overloaded) trouble = Trouble::failed;
+    }
+    goes_on = itinerary_->fall_back(trouble);
+  }
+  if (attempt_) co_return Result<>{};
+  withdraw();
+  co_return refusal;
+}
+
+// The hold comes first, so that a call over its own limits takes no place in the queue.
+Task<Result<>> ProxiedCall::take_place() {
+  const std::shared_ptr<const Target>& likely = itinerary_->likely_target();
+  if (!hold_ || !hold_->admitted || hold_->model != likely->name) {
+    if (Result<> kept = itinerary_->check_queue(*priority_); !kept) co_return kept;
+    if (Result<> held = co_await prepare_for(likely); !held) co_return held;
+    co_await gateway_.quota.pace(*hold_, *this);
+  }
+  auto chosen = co_await itinerary_->take_place(*priority_);
+  if (!chosen) co_return chosen.error();
+  if ((*chosen)->serves_like(*target_)) {
+    target_ = std::move(*chosen);
+    co_return Result<>{};
+  }
+  // The calls whose holds are in the way may be waiting for this very place.
+  const Micros patience = std::exchange(hold_wait, Micros{0});
+  const Result<> held = co_await prepare_for(*chosen);
+  hold_wait = patience;
+  if (!held) itinerary_->leave({});
+  co_return held;
+}
+
+Task<Result<>> ProxiedCall::prepare_for(std::shared_ptr<const Target> target) {
+  withdraw();
+  target_ = std::move(target);
+  rewritten_.reset();
+  other_tariffs_.clear();
+  counted_.reset();
   if (Result<> applied = co_await apply_controls(); !applied) co_return applied;
   if (Result<> priced = price(); !priced) co_return priced;
-  if (Result<> held = co_await hold(); !held) co_return held;
-  co_await relay_and_settle();
-  co_return Result<>{};
+  co_return co_await hold();
 }
 
 Task<Result<bool>> ProxiedCall::replay_if_repeated() {
@@ -86,7 +146,8 @@ Task<Result<>> ProxiedCall::apply_controls() {
 Result<> ProxiedCall::price() {
   const Request& sent = request();
   const ModelFacts& facts = target_->facts;
-  if (!facts.tariff && needs_price(caller_.parties, sent.model)) return unpriced_model(sent.model);
+  if (!facts.tariff && needs_price(caller_.parties, target_->name))
+    return unpriced_model(target_->name);
   // OpenRouter would pick among these and bill for its pick.
   if (protocol_ != Protocol::messages && !sent.other_models.empty()) {
     return invalid("models", "is not supported: set fallbacks in the gateway's config.");
@@ -97,7 +158,7 @@ Result<> ProxiedCall::price() {
         siblings, [&](const auto& sibling) { return caller_.may_use(sibling->name); });
     if (allowed == siblings.end()) return model_not_allowed(model);
     const auto& tariff = (*allowed)->facts.tariff;
-    if (!tariff && needs_price(caller_.parties, sent.model))
+    if (!tariff && needs_price(caller_.parties, target_->name))
       return unpriced_model((*allowed)->name);
     if (tariff) other_tariffs_.push_back(tariff);
   }
@@ -146,57 +207,71 @@ Task<> ProxiedCall::count_input() {
 Task<Result<>> ProxiedCall::hold() {
   Quota& quota = gateway_.quota;
   hold_ =
-      std::make_unique<Hold>(quota.bookkeeper(), caller_.parties, request_.model, asked_.session);
-  if (target_->party) hold_->parties.all.push_back(*target_->party);
+      std::make_unique<Hold>(quota.bookkeeper(), caller_.parties, target_->name, asked_.session);
   if (Result<> admitted = co_await quota.admit(*hold_, *this); !admitted) co_return admitted;
   if (hold_->past_soft_limit) {
     if (Result<> kept = lower_priority(Priority::low); !kept) {
-      quota.bookkeeper().withdraw(*hold_);
+      withdraw();
       co_return kept;
     }
   }
-  id_ = hold_->id.text();
   lowered_cap_ = hold_->lowered_cap;
-  co_await quota.pace(*hold_, *this);
   co_return Result<>{};
 }
 
-Task<> ProxiedCall::relay_and_settle() {
-  Entry entry = blank_entry();
-  Recording recording{.request_id = id_};
+void ProxiedCall::withdraw() {
+  if (hold_ && hold_->admitted) gateway_.quota.bookkeeper().withdraw(*hold_);
+  lowered_cap_.reset();
+}
+
+Task<> ProxiedCall::attempt() {
+  const Nanodollars wasted = entry_.operator_cost;
+  id_ = hold_->id.text();
+  entry_ = blank_entry();
+  if (turn_) recording_ = {.request_id = id_};
   Relay::Options options{
       .protocol = protocol_,
       .stream = request().stream,
       .show_usage_chunk = request().wants_usage || config().always_include_stream_usage,
-      .recording = turn_ ? &recording : nullptr};
+      .time_left = itinerary_->time_left(*target_),
+      .recording = turn_ ? &recording_ : nullptr};
   if (rewritten_) options.anthropic_beta = rewritten_->anthropic_beta;
   if (request().background) {
-    options.on_id = [&](const Relay& relay) { return hand_to_background(relay, entry); };
+    options.on_id = [this](const Relay& relay) { return hand_to_background(relay); };
   }
-  Relay relay{exchange_, *target_, std::move(options)};
+  Relay& relay = attempt_.emplace(exchange_, *target_, std::move(options));
+  attempted_ = target_;
   const EditedBody body{
       request(),
       {target_->model_json, target_->deployment->cap_field, lowered_cap_, cap_must_hold(*hold_)}};
   co_await carry(relay, target_->door(protocol_).endpoint.get(), body.pieces());
+  if (relay.has_events() && relay.outcome() == Outcome::provider_error) {
+    itinerary_->note_broken_stream();
+  }
+  if (!is_in_background_) co_await measure(relay);
+  itinerary_->leave({entry_.usage.input, entry_.usage.output, entry_.cost + entry_.operator_cost});
+  entry_.operator_cost += wasted;
+}
 
+Task<> ProxiedCall::conclude(Relay& relay) {
   Result<> settled;
   if (is_in_background_) {
-    settled = co_await leave_in_background(relay, recording);
+    settled = co_await leave_in_background(relay);
   } else {
-    settled = co_await settle(relay, entry, recording);
+    settled = co_await settle();
   }
   turn_.reset();
   slot_.reset();
   if (!settled) relay.fail(settled.error());
 
   http::HeaderLines lines = headers();
-  if (settled && !is_in_background_ && target_->facts.tariff) {
-    lines.add("x-litellm-response-cost", format_dollars(entry.cost));
+  if (settled && !is_in_background_ && attempted_->facts.tariff) {
+    lines.add("x-litellm-response-cost", format_dollars(entry_.cost));
   }
   if (settled && hold_ && hold_->cached_discount() > 0) {
     lines.add("x-weir-cached-discount", hold_->cached_discount());
   }
-  if (!is_in_background_) co_await learn_ratio(entry);
+  if (!is_in_background_) co_await learn_ratio(entry_);
   co_await relay.finish(std::move(lines), id_);
 }
 
@@ -207,12 +282,13 @@ Entry ProxiedCall::blank_entry() const {
           .plan = std::string{caller_.plan},
           .session = asked_.session,
           .agent = asked_.agent,
-          .model = request_.model,
+          .model = target_->name,
           .deployment = target_->deployment->id,
           .protocol = protocol_};
 }
 
-Task<Result<>> ProxiedCall::settle(const Relay& relay, Entry& entry, Recording& recording) {
+Task<> ProxiedCall::measure(const Relay& relay) {
+  Entry& entry = entry_;
   const Response& response = relay.response();
   entry.duration = std::max(gateway_.clock.now() - entry.id.time, Micros{0});
   entry.provider_id = response.id();
@@ -229,35 +305,38 @@ Task<Result<>> ProxiedCall::settle(const Relay& relay, Entry& entry, Recording& 
     }
     bill(entry, response, *catalogue_, *target_, own_count, request().service_tier);
   }
+}
 
+Task<Result<>> ProxiedCall::settle() {
+  Entry& entry = entry_;
   absl::AnyInvocable<void(Transaction&)> keep_recording;
-  if (turn_ && entry.outcome == Outcome::success) keep_recording = turn_->keep(recording);
+  if (turn_ && entry.outcome == Outcome::success) keep_recording = turn_->keep(recording_);
   const auto keep = [&](Transaction& transaction) {
     if (keep_recording) keep_recording(transaction);
     if (request().store && !entry.provider_id.empty()) {
-      StoredResponses::remember(transaction.db, entry, response);
+      StoredResponses::remember(transaction.db, entry, attempt_->response());
     }
   };
   co_return co_await gateway_.quota.settle(*hold_, entry, demand, std::ref(keep));
 }
 
 // From here the work goes on whatever becomes of this connection, and so must its hold.
-Task<Result<>> ProxiedCall::hand_to_background(const Relay& relay, Entry& entry) {
+Task<Result<>> ProxiedCall::hand_to_background(const Relay& relay) {
   co_await count_input();
-  entry.provider_id = relay.response().id();
-  entry.usage.input = demand.input.value_or(0);
+  entry_.provider_id = relay.response().id();
+  entry_.usage.input = demand.input.value_or(0);
   is_in_background_ = true;
-  co_return co_await gateway_.stored_responses.watch(entry, std::move(hold_));
+  co_return co_await gateway_.stored_responses.watch(entry_, std::move(hold_));
 }
 
-Task<Result<>> ProxiedCall::leave_in_background(const Relay& relay, Recording& recording) {
+Task<Result<>> ProxiedCall::leave_in_background(const Relay& relay) {
   Result<> noted;
   if (relay.is_concluded()) {
     noted = co_await gateway_.stored_responses.conclude(key(), relay.response().id(),
                                                         relay.response(), relay.outcome());
   }
   if (noted && turn_ && relay.outcome() == Outcome::success) {
-    noted = co_await turn_->keep_now(recording);
+    noted = co_await turn_->keep_now(recording_);
   }
   co_await read_limits();
   co_return noted;
@@ -288,6 +367,7 @@ http::HeaderLines ProxiedCall::headers(bool is_spent) const {
     if (!rewritten_->caching.empty()) lines.add("x-weir-cache", rewritten_->caching);
   }
   if (cap) lines.add("x-weir-output-cap", *cap);
+  if (itinerary_) itinerary_->add_headers(lines);
   return lines;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "gateway/itinerary.h"
 #include "gateway/visit.h"
 #include "protocols/rewrite.h"
 
 namespace weir {
 
-// A call that runs a model: read, price, hold, relay, settle.
+// A call that runs a model: read, price, hold, queue, relay, settle.
 class ProxiedCall final : public Visit, private Applicant {
  public:
   ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol);
@@ -13,20 +14,28 @@ class ProxiedCall final : public Visit, private Applicant {
  private:
   Task<Result<>> serve() override;
   Task<Result<bool>> replay_if_repeated();
+  // An error if no attempt could be made.
+  Task<Result<>> try_models();
+  Task<Result<>> take_place();
+  Task<Result<>> prepare_for(std::shared_ptr<const Target> target);
   Task<Result<>> apply_controls();
   Result<> price();
   Task<Result<>> hold();
+  void withdraw();
+  Task<> attempt();
+  Task<> measure(const Relay& relay);
 
-  // An admitted call always leaves through this.
-  Task<> relay_and_settle();
-  Task<Result<>> settle(const Relay& relay, Entry& entry, Recording& recording);
-  Task<Result<>> hand_to_background(const Relay& relay, Entry& entry);
-  Task<Result<>> leave_in_background(const Relay& relay, Recording& recording);
+  // A call that made an attempt always leaves through this.
+  Task<> conclude(Relay& relay);
+  Task<Result<>> settle();
+  Task<Result<>> hand_to_background(const Relay& relay);
+  Task<Result<>> leave_in_background(const Relay& relay);
   Task<> learn_ratio(const Entry& entry);
 
   Task<> count_input() override;
   void price_demand(std::int64_t input);
   void on_caller_left() override { wakeup.wake(); }
+  void on_answer(const Relay& relay) override { itinerary_->note_answer(relay); }
   [[nodiscard]] bool has_left() const override { return exchange_.caller_left(); }
   [[nodiscard]] http::HeaderLines headers(bool is_spent = false) const override;
   [[nodiscard]] Entry blank_entry() const;
@@ -41,6 +50,13 @@ class ProxiedCall final : public Visit, private Applicant {
   std::optional<std::int64_t> counted_;  // The body's input, before any correction.
   std::optional<std::int64_t> lowered_cap_;
   bool is_in_background_ = false;
+  std::optional<Itinerary> itinerary_;
+
+  // Of the last attempt.
+  std::shared_ptr<const Target> attempted_;
+  std::optional<Relay> attempt_;
+  Entry entry_;
+  Recording recording_;
 };
 
 }  // namespace weir

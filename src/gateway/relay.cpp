@@ -21,10 +21,11 @@ Error upstream_fault(std::string message) { return {Cause::upstream_failed, std:
 
 bool is_success(int status) { return status >= 200 && status < 300; }
 
-// The caller can do nothing about these, and would take them for its own key's or quota's.
-bool is_account_fault(int status, std::string_view body) {
-  return (status >= 401 && status <= 403) || status == 407 ||
-         (status == 429 && body.find("insufficient_quota") != std::string_view::npos);
+// An error sent with a 200 is the provider's own fault, unless it says otherwise.
+Trouble trouble_within(std::string_view error) {
+  const Trouble trouble = trouble_of(400, error);
+  const bool blames_caller = error.find("invalid_request") != std::string_view::npos;
+  return trouble != Trouble::none || blames_caller ? trouble : Trouble::failed;
 }
 
 }  // namespace
@@ -42,7 +43,16 @@ void Relay::caller_left() {
 
 void Relay::fail(Error error) {
   outcome_ = error.cause == Cause::caller_left ? Outcome::caller_left : Outcome::provider_error;
+  if (is_out_of_time_ && error.cause == Cause::caller_left) {
+    // A stream that was still flowing is charged as if its caller had ended it.
+    if (!has_events_) outcome_ = Outcome::provider_error;
+    error = {Cause::upstream_timeout, "The call took longer than its total timeout."};
+  }
   error_ = std::move(error);
+}
+
+Trouble Relay::trouble() const {
+  return outcome_ != Outcome::provider_error || has_events_ ? Trouble::none : trouble_;
 }
 
 Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
@@ -50,13 +60,21 @@ Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
   http::HeaderLines headers = headers_for_provider(target_, options_.protocol, exchange_.headers());
   if (!options_.anthropic_beta.empty()) headers.add("anthropic-beta", options_.anthropic_beta);
   const DeploymentConfig& deployment = *target_.deployment;
+  const Micros silence =
+      options_.stream ? deployment.stream_timeout.value_or(deployment.timeout) : deployment.timeout;
   const http::ClientRequest request{
       .method = method,
       .endpoint = endpoint,
       .headers = &headers,
       .body = body,
-      .read_timeout = options_.stream ? deployment.stream_timeout.value_or(deployment.timeout)
-                                      : deployment.timeout};
+      .connect_timeout = deployment.connect_timeout,
+      .read_timeout = deployment.first_byte_timeout.value_or(silence)};
+  if (options_.time_left && !options_.on_id) {
+    deadline_ = Loop::current().after(*options_.time_left, [this] {
+      is_out_of_time_ = true;
+      call_->cancel();
+    });
+  }
   const Result<> sent = co_await call_->send(request);
   reached_model_ = sent ? is_success(call_->status()) : call_->was_sent();
   if (!sent) {
@@ -71,6 +89,8 @@ Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
   const std::string_view type = call_->headers()["content-type"];
   is_streaming_ = reached_model_ && (type.starts_with("text/event-stream") ||
                                      (options_.stream && !type.starts_with("application/json")));
+  if (is_streaming_) co_await read_events();
+  call_->set_read_timeout(deployment.idle_timeout.value_or(silence));
   if (!is_streaming_) co_await read_whole();
   co_return is_streaming_;
 }
@@ -88,6 +108,7 @@ Task<> Relay::read_whole() {
   if (!options_.is_unmetered && part == Part::malformed) {
     co_return fail(upstream_fault("The provider's reply is not a response in this protocol."));
   }
+  if (part == Part::error) trouble_ = has_own_failure_shape ? Trouble::none : trouble_within(*body);
   if (!options_.is_unmetered && part == Part::error && !has_own_failure_shape) {
     co_return fail(upstream_fault("The provider reported an error: " +
                                   without_provider_key(body->substr(0, kQuotedBytesMax))));
@@ -117,7 +138,9 @@ void Relay::pass_on_failure(std::string_view body) {
 
 void Relay::accept_refusal(std::string_view body) {
   const int status = call_->status();
-  if (is_account_fault(status, body)) {
+  trouble_ = trouble_of(status, body);
+  // The caller can do nothing about this, and would take it for its own key's or quota's.
+  if (trouble_ == Trouble::account) {
     log::warning("deployment {} refused the gateway's key or account with status {}",
                  target_.deployment->id, status);
     fail(upstream_fault(fmt::format(
@@ -136,37 +159,47 @@ std::string Relay::without_provider_key(std::string_view text) const {
   return absl::StrReplaceAll({text.data(), text.size()}, {{key, "[provider key]"}});
 }
 
-Task<> Relay::pump(const http::HeaderLines& headers) {
+void Relay::begin_stream(const http::HeaderLines& headers) {
+  has_begun_ = true;
   http::HeaderLines head = headers;
   add_provider_headers(head, call_->headers(), false);
   head.add("content-type", "text/event-stream");
   head.add("cache-control", "no-cache");
   head.add("x-accel-buffering", "no");  // Or nginx in front would hold events back.
   exchange_.start_stream(200, head);
+}
+
+Task<> Relay::pump(const http::HeaderLines& headers) {
+  begin_stream(headers);
   Recording* recording = options_.recording;
   if (recording != nullptr) recording->is_stream = true;
-
-  for (bool is_open = true; is_open;) {
+  while (true) {
+    if (options_.on_id) {
+      const bool noted = co_await announce_id();
+      is_open_ &= noted;
+    }
+    if (recording != nullptr) recording->add(unsent_);
+    if (!is_open_) co_return;
     const bool delivered = co_await exchange_.write(unsent_);
     unsent_.clear();
     if (!delivered && recording == nullptr && !options_.on_id) {
       call_->cancel();
       co_return fail({Cause::caller_left, "The caller left."});
     }
-    do {
-      const Result<std::string_view> bytes = co_await call_->read_some();
-      if (bytes && !bytes->empty()) {
-        is_open = take_events(*bytes);
-      } else {
-        end_stream(bytes);
-        is_open = false;
-      }
-    } while (is_open && unsent_.empty());
-    if (options_.on_id) {
-      const bool noted = co_await announce_id();
-      is_open &= noted;
+    co_await read_events();
+  }
+}
+
+// Until there is something for the caller, or the stream has ended.
+Task<> Relay::read_events() {
+  while (is_open_ && unsent_.empty()) {
+    const Result<std::string_view> bytes = co_await call_->read_some();
+    if (bytes && !bytes->empty()) {
+      is_open_ = take_events(*bytes);
+    } else {
+      end_stream(bytes);
+      is_open_ = false;
     }
-    if (recording != nullptr) recording->add(unsent_);
   }
 }
 
@@ -188,6 +221,7 @@ bool Relay::take_event(const http::SseEvent& event) {
     take_end(event.raw);
   } else if (part == Part::error) {
     is_concluded_ = true;
+    trouble_ = trouble_within(event.data);
     const std::string_view restated = response_->restated_error();
     unsent_ += without_provider_key(restated.empty() ? event.raw : restated);
   } else if (event.name == "error") {
@@ -195,6 +229,7 @@ bool Relay::take_event(const http::SseEvent& event) {
                         without_provider_key(event.data.substr(0, kQuotedBytesMax))));
   } else {
     if (part != Part::only_usage || options_.show_usage_chunk) unsent_ += event.raw;
+    has_events_ = true;
     return true;
   }
   return false;
@@ -220,7 +255,9 @@ void Relay::end_stream(const Result<std::string_view>& last_read) {
 }
 
 Task<> Relay::finish(http::HeaderLines headers, std::string_view request_id) {
+  deadline_.reset();
   if (is_streaming_) {
+    if (!has_begun_) begin_stream(headers);
     if (error_) {
       unsent_.resize(std::min(unsent_.size(), end_event_at_));
       unsent_ += error_event(options_.protocol, *error_);

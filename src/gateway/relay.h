@@ -9,6 +9,7 @@
 #include "ledger/entry.h"
 #include "protocols/response.h"
 #include "routing/target.h"
+#include "routing/trouble.h"
 
 namespace weir {
 
@@ -23,6 +24,7 @@ class Relay {
     bool is_unmetered = false;
     bool show_usage_chunk = false;
     std::string_view anthropic_beta;  // One that weir's own changes to the body need.
+    std::optional<Micros> time_left;  // Until the total timeout.
     // If set, the response is also put here, and the call runs to its end though the caller leaves.
     Recording* recording = nullptr;
     // If set, awaited as soon as a response has an id, before the caller can learn it. The call is
@@ -32,7 +34,8 @@ class Relay {
 
   Relay(http::Exchange& exchange, const Target& target, Options options);
 
-  // Sends the request and reads the head. True if a stream follows, for pump().
+  // Sends the request and reads the whole response, or a stream's first event. True if a stream
+  // follows, for pump().
   Task<bool> open(std::string_view method, const http::Endpoint* endpoint,
                   std::span<const std::string_view> body);
   Task<> pump(const http::HeaderLines& headers);
@@ -46,6 +49,14 @@ class Relay {
   // Whether the provider may have worked on it, and so may bill for it.
   [[nodiscard]] bool reached_model() const { return reached_model_; }
 
+  // `none` once the caller may have seen any of the response.
+  [[nodiscard]] Trouble trouble() const;
+  [[nodiscard]] bool has_events() const { return has_events_; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const http::Headers& provider_headers() const { return call_->headers(); }
+
+  // Stops the provider's work on an attempt that has failed. finish() can still report it.
+  void abandon() { call_->cancel(); }
   // Replaces the end of the response with an error.
   void fail(Error error);
   Task<> finish(http::HeaderLines headers, std::string_view request_id);
@@ -54,6 +65,8 @@ class Relay {
   Task<> read_whole();
   void accept_refusal(std::string_view body);
   void pass_on_failure(std::string_view body);
+  void begin_stream(const http::HeaderLines& headers);
+  Task<> read_events();
   bool take_events(std::string_view bytes);
   bool take_event(const http::SseEvent& event);
   void take_end(std::string_view event);
@@ -73,6 +86,12 @@ class Relay {
   bool reached_model_ = false;
   bool is_streaming_ = false;
   bool is_concluded_ = false;
+  bool is_open_ = true;  // Whether more events may come.
+  bool has_events_ = false;
+  bool has_begun_ = false;  // To answer the caller.
+  bool is_out_of_time_ = false;
+  Trouble trouble_ = Trouble::failed;
+  std::unique_ptr<Timer> deadline_;
   std::optional<Error> error_;                    // Weir's own, in place of what the provider sent.
   std::string_view whole_;                        // The body of a response that is not a stream.
   std::string unsent_;                            // Events, or the text behind whole_.

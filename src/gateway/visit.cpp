@@ -41,7 +41,8 @@ Result<> Visit::enter() {
 Result<> Visit::lower_priority(Priority priority) {
   if (priority_ && *priority_ <= priority) return {};
   priority_ = priority;
-  return slot_->admits(priority, config().overload);
+  if (slot_->admits(priority, config().overload)) return {};
+  return shed_error(priority);
 }
 
 Task<Result<>> Visit::read(bool counts_only) {
@@ -60,6 +61,10 @@ Task<Result<>> Visit::read(bool counts_only) {
   if (!request) co_return request.error();
   request_ = std::move(*request);
 
+  const auto& aliases = config().router.aliases;
+  if (const auto alias = aliases.find(request_.model); alias != aliases.end()) {
+    request_.model = alias->second;
+  }
   if (asked_.session.empty()) asked_.session = request_.session;
   if (asked_.customer.empty()) asked_.customer = request_.customer;
   if (!asked_.customer.empty()) {
@@ -83,23 +88,19 @@ Task<Result<>> Visit::route() {
     co_return invalid("input", "may refer to at most 4,096 stored items.");
   }
   if (!catalogue_->lists(request_.model)) catalogue_ = co_await gateway_.models.full_catalogue();
-  auto target = catalogue_->choose(request_.model, protocol_);
-  if (target && !request_.previous_response_id.empty()) {
+  auto route = catalogue_->route(request_.model, protocol_);
+  if (!route) co_return route.error();
+  route_ = std::move(*route);
+  if (!request_.previous_response_id.empty()) {
     const auto previous =
         co_await find_stored(request_.previous_response_id, "previous_response_id");
     if (!previous) co_return previous.error();
     history_tokens_ = previous->history_tokens;
-    target = catalogue_->beside(previous->deployment, protocol_, request_.model);
+    const auto home = catalogue_->beside(previous->deployment, protocol_, request_.model);
+    if (!home) co_return home.error();
+    route_ = catalogue_->route_to(*home);
   }
-  for (const std::string& id : request_.item_references) {
-    if (!target) break;
-    const auto item = co_await find_stored(id, "input");
-    if (!item) co_return item.error();
-    history_tokens_ += item->history_tokens;
-    target = catalogue_->beside(item->deployment, protocol_, request_.model);
-  }
-  if (!target) co_return target.error();
-  target_ = std::move(*target);
+  target_ = route_->targets.front();
   co_return Result<>{};
 }
 
@@ -118,7 +119,8 @@ Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
   if (exchange_.caller_left()) co_return relay.fail({Cause::caller_left, "The caller left."});
   relay_ = &relay;
   const bool is_stream = co_await relay.open(exchange_.method(), endpoint, body);
-  if (is_stream) {
+  on_answer(relay);
+  if (is_stream && relay.trouble() == Trouble::none) {
     const http::HeaderLines lines = headers();
     co_await relay.pump(lines);
   }

@@ -23,6 +23,8 @@ class Visit {
   // Called once the caller is known and has not been shed.
   virtual Task<Result<>> serve() = 0;
   virtual void on_caller_left() {}
+  // The provider has refused, failed, answered in full or sent a stream's first event.
+  virtual void on_answer(const Relay& /*relay*/) {}
 
   Result<> lower_priority(Priority priority);
   Task<Result<>> read(bool counts_only);
@@ -53,6 +55,7 @@ class Visit {
   std::optional<Priority> priority_;
   std::optional<Load::Slot> slot_;
   Request request_;
+  std::shared_ptr<const Route> route_;
   std::shared_ptr<const Target> target_;
   std::int64_t history_tokens_ = 0;  // Behind previous_response_id and item references.
   std::unique_ptr<Hold> hold_;

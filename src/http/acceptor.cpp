@@ -7,7 +7,6 @@
 namespace weir::http {
 namespace {
 
-constexpr int kAcceptsInARowMax = 4096;
 constexpr Micros kPauseAfterFailure = std::chrono::milliseconds{100};
 
 }  // namespace
@@ -48,8 +47,8 @@ Acceptor::Acceptor(Socket socket, std::function<void(Socket)> on_connection)
 // The descriptor closes it.
 Acceptor::~Acceptor() { socket_.release(); }
 
-void Acceptor::accept_waiting() {
-  for (int i = 0; i < kAcceptsInARowMax; ++i) {
+void Acceptor::accept_waiting(int most) {
+  for (int i = 0; i < most; ++i) {
     auto accepted = socket_.accept();
     if (accepted) {
       on_connection_(std::move(*accepted));
@@ -61,7 +60,7 @@ void Acceptor::accept_waiting() {
       if (!std::exchange(failing_, true)) {
         log::warning("cannot accept connections for now: {}", describe_errno(accepted.error()));
       }
-      pause_ = Loop::current().after(kPauseAfterFailure, [this] { accept_waiting(); });
+      pause_ = Loop::current().after(kPauseAfterFailure, [this] { on_readable(); });
       return;
     }
   }

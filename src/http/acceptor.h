@@ -22,10 +22,11 @@ class Acceptor final : Descriptor::Listener {
   ~Acceptor();
 
   // Takes the connections that are waiting now.
-  void accept_waiting();
+  void accept_waiting(int most = 4096);
 
  private:
-  void on_readable() override { accept_waiting(); }
+  // A few at a time, so that a flood of connections takes turns with the calls.
+  void on_readable() override { accept_waiting(32); }
   void on_writable() override {}
 
   Socket socket_;

@@ -8,6 +8,8 @@
 #include <array>
 #include <cerrno>
 
+#include "http/resources.h"
+
 namespace weir::http {
 namespace {
 
@@ -33,7 +35,10 @@ int poll_now(int fd, short events) {
 Channel::Channel(Socket socket)
     : fd_{socket.fd()}, descriptor_{Reactor::current().adopt(fd_, *this)} {
   socket.release();
+  ++resources.channels;
 }
+
+Channel::~Channel() { --resources.channels; }
 
 Task<Fault> Channel::finish_connecting(Instant deadline) {
   constexpr Interest kWrite{.write = true};

@@ -42,7 +42,7 @@ class Channel final : Descriptor::Listener {
   explicit Channel(Socket socket);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
-  ~Channel() = default;
+  ~Channel();
 
   // These end the attempt that Socket::start_connecting began.
   Task<Fault> finish_connecting(Instant deadline);

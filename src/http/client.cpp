@@ -87,6 +87,8 @@ class PooledCall final : public ClientCall {
   [[nodiscard]] const Headers& headers() const override { return response().headers; }
   [[nodiscard]] bool finished() const override { return finished_; }
 
+  void set_read_timeout(Micros timeout) override { read_timeout_ = timeout; }
+
   Task<Result<std::string_view>> read_all(std::size_t max_bytes) override {
     return read(Until::whole_body, max_bytes);
   }

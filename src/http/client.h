@@ -44,6 +44,8 @@ class ClientCall {
   [[nodiscard]] virtual int status() const = 0;
   [[nodiscard]] virtual const Headers& headers() const = 0;  // Valid while this call lives.
 
+  // Replaces the request's read_timeout for later reads.
+  virtual void set_read_timeout(Micros /*timeout*/) {}
   // The whole body, followed by kBodyPadding and valid while this call lives.
   virtual Task<Result<std::string_view>> read_all(std::size_t max_bytes) = 0;
   // All of the body that has arrived, valid until the next read. Empty at the end.

@@ -26,7 +26,8 @@ Connection::Connection(Socket socket, const ServerOptions& options, const TlsCon
   if (identity) link_.channel.serve_tls(identity);
 }
 
-Task<> Connection::serve(Service& service) {
+Task<> Connection::serve(Service& service, Unused& unused) {
+  unused.push_back(*this);
   Reader& reader = link_.reader;
   Channel& channel = link_.channel;
   const Patience for_head{link_.options.read_timeout};
@@ -39,7 +40,9 @@ Task<> Connection::serve(Service& service) {
     if (!reader.message().has_head) fault = co_await reader.read(channel, Until::head, for_head);
     if (!deserves_answer(fault)) co_return;
 
+    unlink();
     const Sequel sequel = co_await answer(service, fault);
+    unused.push_back(*this);
     if (sequel == Sequel::reset) {
       channel.reset_on_close();
       co_return;

@@ -3,6 +3,8 @@
 #include <array>
 #include <unordered_map>
 
+#include "http/resources.h"
+
 namespace weir::http {
 namespace {
 
@@ -26,6 +28,7 @@ std::unique_ptr<Channel> IdlePool::take() {
 }
 
 void IdlePool::put(std::unique_ptr<Channel> channel) {
+  if (resources.descriptors_over(kIdleDescriptorsPercent) > 0) return;
   if (idle_.size() == kIdleMax) idle_.pop_front();
   watch(*channel);
   idle_.push_back({std::move(channel), sweeps_});

@@ -9,6 +9,7 @@
 
 #include "core/log.h"
 #include "http/acceptor.h"
+#include "http/resources.h"
 #include "http/worker.h"
 
 namespace weir::http {
@@ -20,6 +21,9 @@ void raise_descriptor_limit() {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  resources.descriptor_limit =
+      static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
 // The first worker's loop also accepts, takes the signals and leads the shutdown.
@@ -64,8 +68,15 @@ class ThreadedServer final : public Server {
     for (Socket& listening : sockets_) {
       acceptors_.emplace_back(std::move(listening), [this, &service](Socket socket) {
         least_busy_worker().serve(std::move(socket), service);
+        make_room();
       });
     }
+  }
+
+  // So that connections which send nothing cannot use up the descriptors.
+  void make_room() {
+    if (resources.descriptors_over(kIdleDescriptorsPercent) <= 0) return;
+    std::ranges::max_element(workers_, {}, &Worker::connection_count)->close_longest_unused();
   }
 
   // SO_REUSEPORT would spread connections less evenly, and let a second process share the port.

@@ -17,7 +17,7 @@ Task<> Worker::run_connection(Socket socket, Service& service) {
   std::optional<Connection> connection;
   try {
     connections_.insert(&connection.emplace(std::move(socket), options_, identity_));
-    co_await connection->serve(service);
+    co_await connection->serve(service, unused_);
   } catch (const std::exception& error) {
     log::error("a connection failed: {}", error.what());
   }
@@ -37,6 +37,21 @@ void Worker::drain(Job on_drained) {
 void Worker::abandon() {
   loop_->post([this] {
     for (Connection* connection : connections_) connection->abandon();
+  });
+}
+
+void Worker::close_longest_unused() {
+  loop_->post([this] {
+    // Two for each newcomer win back the ground that a burst took.
+    for (int i = 0; i < 2 && !unused_.empty() && &unused_.front() != &unused_.back(); ++i) {
+      Connection& connection = unused_.front();
+      connection.unlink();
+      if (connection.has_input()) {
+        unused_.push_back(connection);
+      } else {
+        connection.abandon();
+      }
+    }
   });
 }
 

@@ -21,6 +21,7 @@ class Worker {
   // Runs `on_drained` on this worker's loop once no connection is left. Give it no more.
   void drain(Job on_drained);
   void abandon();
+  void close_longest_unused();
 
  private:
   Task<> run_connection(Socket socket, Service& service);
@@ -31,6 +32,7 @@ class Worker {
   Reactor::Handle loop_ = Reactor::make();
   std::atomic<int> count_ = 0;  // Also those still on their way to the loop.
   std::unordered_set<Connection*> connections_;
+  Connection::Unused unused_;
   Job on_drained_;
 };
 

@@ -1,5 +1,8 @@
 #include "ledger/rollup_buffer.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "limits/calendar.h"
 
 namespace weir {
@@ -12,6 +15,11 @@ std::int32_t bucket_number(Time time) {
 }
 
 }  // namespace
+
+OwnerId deployment_owner(std::string_view id) {
+  if (id.empty()) return kNobody;
+  return static_cast<OwnerId>(XXH3_64bits(id.data(), id.size()) >> 2U | std::uint64_t{1} << 62U);
+}
 
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out) {
   Rows rows = db.query("SELECT * FROM rollups WHERE owner = ? AND bucket >= ? AND bucket < ?",
@@ -40,7 +48,8 @@ void RollupBuffer::add(const Entry& entry, OwnerId first_owner) {
     add_to({id, bucket, model}, entry, totals);
   };
   const Owners& owners = entry.owners;
-  for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer}) {
+  for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer,
+                              deployment_owner(entry.deployment)}) {
     add_use(owner, owner);
   }
   for (const auto& [owner, id] : entry.tallies) add_use(id, owner);

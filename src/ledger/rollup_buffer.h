@@ -13,6 +13,9 @@
 
 namespace weir {
 
+// The owner under which a deployment's calls are summed: far above any account's id.
+OwnerId deployment_owner(std::string_view id);
+
 // Adds an owner's stored rollups whose buckets start in [from, to).
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out);
 

@@ -2,14 +2,17 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 
 #include "config/config.h"
 
 namespace weir {
 
-// The model calls in flight, on all threads.
+// Measures the gateway's own load. Thread-safe; loop lag and hysteresis are each loop's own.
 class Load {
  public:
+  explicit Load(std::function<Micros()> ledger_lag);
+
   // Counts one call for as long as it lives.
   class Slot {
    public:
@@ -18,8 +21,8 @@ class Load {
     Slot& operator=(const Slot&) = delete;
     ~Slot() { load_.in_flight_.fetch_sub(1); }
 
-    // An error if the calls that were there first leave no room for this priority.
-    [[nodiscard]] Result<> admits(Priority priority, const OverloadConfig& config) const;
+    // False if what was there before this call leaves no room for its priority.
+    [[nodiscard]] bool admits(Priority priority, const OverloadConfig& config) const;
 
    private:
     Load& load_;
@@ -29,7 +32,12 @@ class Load {
   [[nodiscard]] std::int64_t in_flight() const { return in_flight_.load(); }
 
  private:
+  std::function<Micros()> ledger_lag_;
+  std::int64_t default_buffer_budget_;
   std::atomic<std::int64_t> in_flight_{0};
 };
+
+// The refusal of a call that Slot does not admit.
+Error shed_error(Priority priority);
 
 }  // namespace weir

@@ -134,12 +134,8 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
 
 bool Bookkeeper::renew_parties(Hold& hold, Time now) const {
   if (hold.parties.revision == accounts_.revision() && now < hold.parties.valid_until) return false;
-  Parties parties = accounts_.parties_of(hold.parties.owners, now);
-  if (hold.parties.all.back().scope == Scope::deployment) {
-    parties.all.push_back(hold.parties.all.back());
-  }
-  parties.join_session(hold.session);
-  hold.parties = std::move(parties);
+  hold.parties = accounts_.parties_of(hold.parties.owners, now);
+  hold.parties.join_session(hold.session);
   return true;
 }
 

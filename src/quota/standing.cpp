@@ -33,20 +33,23 @@ Standing standing_of(const Claim& claim, std::span<const Claim> claims, const Pa
   const Party& party = parties.all[claim.party];
   const Limit& limit = *claim.limit;
   const Granted granted = party.terms->grants.empty() ? Granted{} : granted_to(claim, claims, now);
+  Time resets_at = claim.reading.empty_at;
+  if (claim.cell.kind == Cell::Kind::draining) {  // What is held may all be charged.
+    resets_at = std::min(kNever, resets_at + claim.cell.time_to_drain(claim.reading.held));
+  }
   return {.party = &party,
           .limit = &limit,
           .size = claim.cell.kind == Cell::Kind::draining ? limit.burst : limit.limit,
           .granted = granted.paid + granted.left,
           .used = claim.reading.level,
           .held = claim.reading.held + std::min(granted.left, claim.reading.held_earlier),
-          .resets_at = claim.reading.empty_at};
+          .resets_at = resets_at};
 }
 
 Standings standings_of(std::span<const Claim> claims, const Parties& parties, Time now) {
   Standings standings;
   for (const Claim& claim : claims) {
-    if (claim.role == Claim::Role::limit && claim.reading.known &&
-        parties.all[claim.party].scope != Scope::deployment) {
+    if (claim.role == Claim::Role::limit && claim.reading.known) {
       standings.push_back(standing_of(claim, claims, parties, now));
     }
   }

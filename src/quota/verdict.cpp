@@ -77,9 +77,7 @@ class Judge {
   }
 
   [[nodiscard]] bool has_line(const Claim& claim) const {
-    const bool is_deployment_slot = parties_.all[claim.party].scope == Scope::deployment &&
-                                    claim.limit->unit == Unit::concurrent;
-    return (claim.cell.from_ledger || is_deployment_slot) && only_holds_block(claim);
+    return claim.cell.from_ledger && only_holds_block(claim);
   }
 
   // When the limit would let the call through, if need be with a lowered cap.
@@ -123,6 +121,13 @@ class Judge {
       return {Cause::rate_limited,
               fmt::format("Too many sessions: {} would go past {}. Please try again in {}.",
                           standing.party->session->text(), standing.subject(), format_wait(wait)),
+              "", wait};
+    }
+    if (claim.in_flight() + claim.amount <= claim.room()) {
+      return {Cause::rate_limited,
+              fmt::format("Rate limit reached: {} paces calls evenly, and this one would wait "
+                          "longer than server.pacing_wait for its turn. Please try again in {}.",
+                          standing.subject(), format_wait(wait)),
               "", wait};
     }
     return {Cause::rate_limited,

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/request_id.h"
 #include "core/text.h"
+#include "routing/router.h"
 
 namespace weir {
 namespace {
@@ -22,35 +22,20 @@ bool share_account(const DeploymentConfig& one, const DeploymentConfig& other) {
   return one.api_base == other.api_base && one.api_key == other.api_key;
 }
 
-std::shared_ptr<const Target> pick(const Catalogue::Group& group, Protocol protocol) {
-  std::shared_ptr<const Target> picked;
-  double total = 0;
-  for (const auto& target : group) {
-    const DeploymentConfig& deployment = *target->deployment;
-    if (!target->speaks(protocol) || (picked && deployment.order > picked->deployment->order))
-      continue;
-    if (picked && deployment.order < picked->deployment->order) total = 0;
-    total += deployment.weight;
-    if (total == deployment.weight ||
-        total * static_cast<double>(random_number() >> 11U) * 0x1p-53 < deployment.weight) {
-      picked = target;
-    }
-  }
-  return picked;
-}
-
 }  // namespace
 
 Result<std::shared_ptr<const Catalogue>> Catalogue::build(std::shared_ptr<const Config> config,
-                                                          const Listings& listings) {
+                                                          const Listings& listings,
+                                                          Router& router) {
   auto catalogue = std::make_shared<Catalogue>();
   catalogue->config_ = std::move(config);
+  catalogue->router_ = &router;
+  std::map<std::string, Group> groups;
   const auto& deployments = catalogue->config_->deployments;
   for (const DeploymentConfig& deployment : deployments) {
     if (is_wildcard(deployment)) continue;
     const std::string& name = deployment.model_name;
-    Group& group = *catalogue->named_.try_emplace(name, std::make_shared<Group>()).first->second;
-    if (const auto added = catalogue->add(group, deployment, name, 0); !added) {
+    if (const auto added = catalogue->add(groups[name], deployment, name, 0); !added) {
       return Error{added.error().cause, fmt::format("model {}: {}", name, added.error().message)};
     }
   }
@@ -59,13 +44,35 @@ Result<std::shared_ptr<const Catalogue>> Catalogue::build(std::shared_ptr<const 
     if (listing == listings.end()) continue;
     for (const auto& [name, context_tokens] : listing->second) {
       Group group;
-      if (!catalogue->lists(name) && matches_pattern(deployment.model_name, name) &&
+      if (!groups.contains(name) && matches_pattern(deployment.model_name, name) &&
           catalogue->add(group, deployment, name, context_tokens)) {
-        catalogue->named_[name] = std::make_shared<Group>(std::move(group));
+        groups[name] = std::move(group);
       }
     }
   }
+  for (auto& [name, group] : groups)
+    catalogue->named_[name] = catalogue->make_model(std::move(group));
   return std::shared_ptr<const Catalogue>{std::move(catalogue)};
+}
+
+std::shared_ptr<const Catalogue::Model> Catalogue::make_model(Group group) const {
+  auto model = std::make_shared<Model>(Model{.group = std::move(group)});
+  for (const Protocol protocol : kProtocols) {
+    Group speakers;
+    std::ranges::copy_if(model->group, std::back_inserter(speakers),
+                         [&](const auto& target) { return target->speaks(protocol); });
+    if (speakers.empty()) continue;
+    model->routes.at(static_cast<std::size_t>(protocol)) = make_route(std::move(speakers));
+  }
+  return model;
+}
+
+Route Catalogue::make_route(Group targets) const {
+  std::ranges::stable_sort(targets, {}, [](const auto& each) { return each->deployment->order; });
+  std::vector<std::string_view> ids;
+  for (const auto& target : targets) ids.emplace_back(target->deployment->id);
+  std::shared_ptr<Lane> lane = router_->lane(targets.front()->name, ids);
+  return {std::move(targets), std::move(lane)};
 }
 
 Result<> Catalogue::add(Group& group, const DeploymentConfig& deployment, std::string_view name,
@@ -81,22 +88,33 @@ std::vector<std::string_view> Catalogue::names() const {
   return {names.begin(), names.end()};
 }
 
-Result<std::shared_ptr<const Catalogue::Group>> Catalogue::group(std::string_view name) const {
+Result<std::shared_ptr<const Catalogue::Model>> Catalogue::find(std::string_view name) const {
   if (const auto named = named_.find(name); named != named_.end()) return named->second;
   const std::scoped_lock lock{mutex_};
   if (const auto known = matched_.find(name); known != matched_.end()) return known->second;
   Result<Group> group = match_wildcards(name);
   if (!group) return group.error();
   if (matched_.size() >= kMatchedNamesMax) matched_.clear();
-  return matched_.emplace(name, std::make_shared<Group>(std::move(*group))).first->second;
+  return matched_.emplace(name, make_model(std::move(*group))).first->second;
 }
 
-Result<std::shared_ptr<const Target>> Catalogue::choose(std::string_view name,
-                                                        Protocol protocol) const {
-  const auto targets = group(name);
-  if (!targets) return targets.error();
-  if (auto picked = pick(**targets, protocol)) return picked;
-  return protocol_not_spoken(name, protocol);
+Result<std::shared_ptr<const Catalogue::Group>> Catalogue::group(std::string_view name) const {
+  const auto model = find(name);
+  if (!model) return model.error();
+  return std::shared_ptr<const Group>{*model, &(*model)->group};
+}
+
+Result<std::shared_ptr<const Route>> Catalogue::route(std::string_view name,
+                                                      Protocol protocol) const {
+  auto model = find(name);
+  if (!model) return model.error();
+  const Route& route = (*model)->routes.at(static_cast<std::size_t>(protocol));
+  if (route.targets.empty()) return protocol_not_spoken(name, protocol);
+  return std::shared_ptr<const Route>{std::move(*model), &route};
+}
+
+std::shared_ptr<const Route> Catalogue::route_to(std::shared_ptr<const Target> target) const {
+  return std::make_shared<const Route>(make_route({std::move(target)}));
 }
 
 Result<std::shared_ptr<const Target>> Catalogue::beside(std::string_view deployment_id,

@@ -205,7 +205,7 @@ void Lane::leave(Ticket& ticket, const CallSize& used, Moment now) {
 }
 
 // Moving to a deployment that works adds nothing to the load on one that does not, so it is free.
-Retry Lane::retry_for(const Ticket& ticket, Instant now) {
+Retry Lane::retry_for(const Ticket& ticket, bool may_repeat, Instant now) {
   bool any_lives = false;
   for (std::size_t i = 0; i < outlets_.size(); ++i) {
     const Breaker& breaker = outlets_[i]->breaker();
@@ -213,7 +213,7 @@ Retry Lane::retry_for(const Ticket& ticket, Instant now) {
     const Health health = breaker.health(rules_.router, now);
     any_lives |= health == Health::sound || (health == Health::suspect && !ticket.has_fallback);
   }
-  return any_lives && retries_.try_spend() ? Retry::after_backoff : Retry::no;
+  return may_repeat && any_lives && retries_.try_spend() ? Retry::after_backoff : Retry::no;
 }
 
 }  // namespace weir

@@ -35,7 +35,7 @@ class Lane {
   void review(Ticket& ticket, Instant now);
   void note_answer(Ticket& ticket, const Answer& answer, Instant now);
   void leave(Ticket& ticket, const CallSize& used, Moment now);
-  Retry retry_for(const Ticket& ticket, Instant now);
+  Retry retry_for(const Ticket& ticket, bool may_repeat, Instant now);
 
  private:
   struct Choice {

@@ -56,7 +56,8 @@ Task<Result<ListedModels>> fetch_listing(const DeploymentConfig& deployment) {
 
 }  // namespace
 
-Models::Models(std::shared_ptr<const Catalogue> catalogue) : catalogue_{std::move(catalogue)} {}
+Models::Models(std::shared_ptr<const Config> config, Router& router)
+    : router_{router}, catalogue_{Catalogue::build(std::move(config), {}, router).value()} {}
 
 Task<std::shared_ptr<const Catalogue>> Models::full_catalogue() const {
   while (!has_asked_) co_await sleep_for(kListingRecheck);
@@ -65,7 +66,7 @@ Task<std::shared_ptr<const Catalogue>> Models::full_catalogue() const {
 
 Result<std::shared_ptr<const Catalogue>> Models::prepare(
     std::shared_ptr<const Config> config) const {
-  return Catalogue::build(std::move(config), listings_);
+  return Catalogue::build(std::move(config), listings_, router_);
 }
 
 Task<bool> Models::discover() {

@@ -11,8 +11,10 @@ namespace weir {
 // The catalogue in force, which a reload or an upstream's own list of models replaces.
 class Models {
  public:
-  explicit Models(std::shared_ptr<const Catalogue> catalogue);
+  // Throws if a deployment has an address that cannot be used.
+  Models(std::shared_ptr<const Config> config, Router& router);
 
+  [[nodiscard]] Router& router() const { return router_; }
   [[nodiscard]] std::shared_ptr<const Catalogue> catalogue() const { return catalogue_.load(); }
   // The same, but just after start-up it first waits for the upstreams' lists.
   Task<std::shared_ptr<const Catalogue>> full_catalogue() const;
@@ -25,6 +27,7 @@ class Models {
   Task<bool> discover();
 
  private:
+  Router& router_;
   std::atomic<std::shared_ptr<const Catalogue>> catalogue_;
   std::atomic<bool> has_asked_{false};
   Listings listings_;

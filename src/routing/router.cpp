@@ -75,7 +75,6 @@ void Router::serve_waiters(Moment now) {
 }
 
 bool Router::sheds(Ticket& ticket, Moment now) {
-  if (!anyone_waits_.load(std::memory_order_relaxed)) return false;
   const std::scoped_lock lock{mutex_};
   return ticket.lane->sheds(ticket, now);
 }
@@ -116,9 +115,9 @@ void Router::leave(Ticket& ticket, const CallSize& used, Moment now) {
   serve_waiters(now);
 }
 
-Retry Router::retry_for(const Ticket& ticket, Instant now) {
+Retry Router::retry_for(const Ticket& ticket, bool may_repeat, Instant now) {
   const std::scoped_lock lock{mutex_};
-  return ticket.lane->retry_for(ticket, now);
+  return ticket.lane->retry_for(ticket, may_repeat, now);
 }
 
 }  // namespace weir

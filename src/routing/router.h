@@ -34,6 +34,7 @@ class Router {
   // The lane of a model at these deployments. Ticket::choice counts in the order given.
   std::shared_ptr<Lane> lane(std::string_view model, std::span<const std::string_view> ids);
 
+  [[nodiscard]] bool has_waiters() const { return anyone_waits_.load(std::memory_order_relaxed); }
   // Whether enter() would shed the ticket for the queue's length. It spares a doomed call its hold.
   bool sheds(Ticket& ticket, Moment now);
   Ticket::State enter(Ticket& ticket, Moment now);
@@ -42,8 +43,9 @@ class Router {
   void note_answer(Ticket& ticket, const Answer& answer, Moment now);
   // Ends the wait or the attempt, whichever it is in.
   void leave(Ticket& ticket, const CallSize& used, Moment now);
-  // After a failed attempt. Spends from the model's retry budget.
-  Retry retry_for(const Ticket& ticket, Instant now);
+  // After a failed attempt. Spends from the model's retry budget. Unless `may_repeat`, only a
+  // deployment that it has not tried will do.
+  Retry retry_for(const Ticket& ticket, bool may_repeat, Instant now);
 
  private:
   std::shared_ptr<DeploymentState> state_of(std::string_view id);

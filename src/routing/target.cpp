@@ -5,23 +5,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
+#include <tuple>
 
-#include "core/crypto.h"
 #include "core/text.h"
 #include "routing/demo_model.h"
 
 namespace weir {
 namespace {
-
-Party party_of(const DeploymentConfig& deployment) {
-  // Accounts have the positive ids.
-  std::uint64_t hash = 0;
-  std::memcpy(&hash, sha256(deployment.id).data(), sizeof hash);
-  return {.scope = Scope::deployment,
-          .id = kNobody - 1 - static_cast<OwnerId>(hash >> 2U),
-          .terms = std::make_shared<const Terms>(Terms{.limits = deployment.limits})};
-}
 
 ModelFacts facts_of(const Config& config, const DeploymentConfig& deployment,
                     std::string_view model, std::int64_t context_tokens) {
@@ -78,6 +68,16 @@ Result<std::shared_ptr<const http::Endpoint>> Target::endpoint_below(Protocol pr
   return http::make_endpoint(url);
 }
 
+bool Target::serves_like(const Target& other) const {
+  const auto terms = [](const Target& target) {
+    const DeploymentConfig& own = *target.deployment;
+    return std::tie(target.name, target.model, target.facts.context_tokens,
+                    target.facts.max_output_tokens, own.provider, own.base_model, own.prices,
+                    own.body_defaults, own.drop_params, own.dropped_params, own.cap_field);
+  };
+  return this == &other || terms(*this) == terms(other);
+}
+
 std::unique_ptr<http::ClientCall> Target::make_call() const {
   return deployment->provider->name == kDemoProvider ? make_demo_call() : http::ClientCall::make();
 }
@@ -111,7 +111,6 @@ Result<Target> make_target(const Config& config, const DeploymentConfig& deploym
                 .model_json = json_quote(model),
                 .facts = facts_of(config, deployment, listed_as, context_tokens),
                 .traits = ModelTraits::of(listed_as)};
-  if (!deployment.limits.empty()) target.party = party_of(deployment);
   target.traits.vocabulary.exact |= deployment.provider->name == kDemoProvider;
   for (const Protocol protocol : kProtocols) {
     if (!target.speaks(protocol)) continue;

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "accounts/caller.h"
 #include "config/config.h"
 #include "http/client.h"
 #include "protocols/request.h"
@@ -33,7 +32,6 @@ struct Target {
   ModelFacts facts;
   ModelTraits traits;
   std::shared_ptr<CountRatio> ratio = std::make_shared<CountRatio>();
-  std::optional<Party> party;  // The deployment's own limits, if it has any.
 
   [[nodiscard]] bool speaks(Protocol protocol) const { return deployment->protocols.has(protocol); }
   [[nodiscard]] const Door& door(Protocol protocol) const {
@@ -42,6 +40,8 @@ struct Target {
   // For a route below the protocol's own. `path` and `query` are encoded already.
   [[nodiscard]] Result<std::shared_ptr<const http::Endpoint>> endpoint_below(
       Protocol protocol, std::string_view path, std::string_view query) const;
+  // Whether a call that was rewritten, priced and held for `other` can be sent here as it is.
+  [[nodiscard]] bool serves_like(const Target& other) const;
   [[nodiscard]] std::unique_ptr<http::ClientCall> make_call() const;
 };
 

@@ -78,16 +78,24 @@ void BatchWriter::work() {
       batch.swap(waiting_);
     }
     const auto started = std::chrono::steady_clock::now();
+    busy_since_ = started;
     try {
       unfinished = commit(batch);
     } catch (const std::exception& error) {
       unfinished = false;
       fail(batch, storage_error(StorageError{error.what()}));
     }
+    busy_since_.store({});
     const bool is_busy = batch.size() > 1;
     resume_owners(batch);
     if (is_busy) std::this_thread::sleep_until(started + kBusyCommitInterval);
   }
+}
+
+Micros BatchWriter::lag() const {
+  const auto since = busy_since_.load();
+  if (since == decltype(since){}) return Micros{0};
+  return std::chrono::floor<Micros>(std::chrono::steady_clock::now() - since);
 }
 
 bool BatchWriter::commit(const Batch& batch) {

@@ -36,6 +36,7 @@ class BatchWriter {
   Database& database() { return db_; }
   void observe(BatchObserver& observer) { observers_.push_back(&observer); }
   [[nodiscard]] bool healthy() const { return healthy_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Micros lag() const;
   void close();
 
  private:
@@ -50,6 +51,7 @@ class BatchWriter {
   Database db_;
   std::vector<BatchObserver*> observers_;
   std::atomic<bool> healthy_{true};
+  std::atomic<std::chrono::steady_clock::time_point> busy_since_{};  // The epoch while idle.
 
   std::mutex mutex_;
   std::condition_variable changed_;

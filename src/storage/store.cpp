@@ -125,6 +125,8 @@ void Store::observe(BatchObserver& observer) { writer_->observe(observer); }
 
 void Store::close() { writer_->close(); }
 
+Micros Store::lag() const { return writer_->lag(); }
+
 bool Store::healthy() const { return writer_->healthy(); }
 
 Task<Result<>> Store::append(absl::AnyInvocable<void(Transaction&)> job) {

@@ -74,6 +74,8 @@ class Store {
 
   // False from a failed commit until one succeeds; the store keeps trying.
   [[nodiscard]] bool healthy() const;
+  // How long the commit under way has taken so far, and so the least that later jobs have to wait.
+  [[nodiscard]] Micros lag() const;
 
  private:
   template <typename Context>

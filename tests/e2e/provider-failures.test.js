@@ -25,7 +25,10 @@ const limits = [
 
 /** Makes one failing call, checks that it cost only a request of the rate, and gives the reply. */
 async function failingCall(t, fields, params = {}) {
-  const config = (provider) => ({ model_list: [deployment(provider, MODEL, params)] });
+  const config = (provider) => ({
+    model_list: [deployment(provider, MODEL, params)],
+    router_settings: { num_retries: 0 },
+  });
   const { weir } = await setup(t, { now: NOON, config });
   const key = await weir.makeKey({ limits });
 

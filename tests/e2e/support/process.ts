@@ -23,8 +23,12 @@ export class WeirProcess {
   exit: number | string | undefined;
   private readonly child: ChildProcess;
 
-  constructor(args: string[], env: Record<string, string> = {}) {
-    this.child = spawn(BINARY, args, { cwd: scratchDir(), env: { ...cleanEnvironment(), ...env } });
+  constructor(args: string[], env: Record<string, string> = {}, launcher: string[] = []) {
+    const [program, ...rest] = [...launcher, BINARY, ...args];
+    this.child = spawn(program, rest, {
+      cwd: scratchDir(),
+      env: { ...cleanEnvironment(), ...env },
+    });
     for (const stream of ["stdout", "stderr"] as const) {
       this.child[stream]?.setEncoding("utf8").on("data", (text: string) => {
         this[stream] += text;

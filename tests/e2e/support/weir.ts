@@ -20,6 +20,8 @@ export interface WeirOptions {
   args?: string[];
   env?: Record<string, string>;
   workers?: number;
+  /** A command that becomes weir, such as prlimit. */
+  launcher?: string[];
   clock?: FakeClock;
   /** The certificate to trust when weir serves TLS. */
   caFile?: string;
@@ -64,10 +66,10 @@ export class Weir {
   }
 
   async start(): Promise<void> {
-    const { args = [], env, workers = 2, clock } = this.options;
+    const { args = [], env, workers = 2, clock, launcher } = this.options;
     const serve = ["serve", "--port", "0", "--data-dir", this.dataDir, "--workers", `${workers}`];
     if (this.configFile) serve.push("--config", this.configFile);
-    const run = new WeirProcess([...serve, ...args], { ...clock?.environment(), ...env });
+    const run = new WeirProcess([...serve, ...args], { ...clock?.environment(), ...env }, launcher);
     this.runs.push(run);
     this.url = await this.printed(/^weir is listening on (\S+)\n/m);
     if (!this.configFile && this.runs.length === 1) {

@@ -38,8 +38,7 @@ overload: {max_in_flight: 10000, shed_low_above: 85, shed_normal_above: 95}
 alerts: {webhooks: [{url: "https://…", secret: os.environ/WEBHOOK_SECRET}]}
 )");
   ASSERT_THAT(loaded.errors, IsEmpty());
-  EXPECT_THAT(loaded.warnings,
-              say("num_retries is not applied", "fallbacks is not applied", "placeholder"));
+  EXPECT_THAT(loaded.warnings, say("placeholder"));
   const Config& config = *loaded.config;
   EXPECT_EQ(config.master_key, "sk-1234");
   EXPECT_THAT(texts_of(config.limits), ElementsAre("$500 per day"));
@@ -122,8 +121,6 @@ TEST_F(Settings, WhatCouldLoosenAccessStopsStartUpUntilIgnored) {
            {"litellm_settings: {callbaks: [x]}", "callbaks"},
            {"litellm_settings: {max_budgte: 5}", "max_budgte"},
            {"model_list: [{model_name: m, litellm_params: {model: demo, rmp: 5}}]", "rmp"},
-           {"model_list: [{model_name: m, litellm_params: {model: demo, max_budget: 0}}]",
-            "max_budget"},
        }) {
     EXPECT_THAT(load(yaml).errors, say("to ignore_settings")) << yaml;
     EXPECT_THAT(load(std::string{yaml} + "\nignore_settings: [" + name + "]").errors, IsEmpty());

@@ -82,7 +82,7 @@ void Simulation::finish_attempt(const Handle& flight, const Answer& answer) {
   const bool served = answer.kind <= Answer::Kind::first_token;
   router.leave(flight->ticket, served ? flight->call.size : CallSize{}, moment());
   if (served || flight->retries == 2) return end(*flight, served);
-  const Retry retry = router.retry_for(flight->ticket, moment().steady);
+  const Retry retry = router.retry_for(flight->ticket, true, moment().steady);
   if (retry == Retry::no) return end(*flight, false);
   const Micros pause =
       backoff(flight->retries++, answer.report.retry_after.value_or(0s), random_());
