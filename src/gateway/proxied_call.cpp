@@ -34,8 +34,7 @@ Task<Result<>> ProxiedCall::serve() {
   }
   if (Result<> routed = co_await route(); !routed) co_return routed;
   itinerary_.emplace(gateway_, *catalogue_, caller_, static_cast<Applicant&>(*this),
-                     Itinerary::Start{std::move(route_), protocol_, asked_.session,
-                                      request_.previous_response_id.empty()});
+                     Itinerary::Start{std::move(route_), protocol_, asked_.session, !is_pinned_});
   if (Result<> tried = co_await try_models(); !tried) co_return tried;
   co_await conclude(*attempt_);
   co_return Result<>{};

@@ -34,6 +34,7 @@ class ProxiedCall final : public Visit, private Applicant {
 
   Task<> count_input() override;
   void price_demand(std::int64_t input);
+  [[nodiscard]] bool spends_a_request() const override { return asked_.idempotency_key.empty(); }
   void on_caller_left() override { wakeup.wake(); }
   void on_answer(const Relay& relay) override { itinerary_->note_answer(relay); }
   [[nodiscard]] bool has_left() const override { return exchange_.caller_left(); }

@@ -5,6 +5,21 @@
 #include "protocols/errors.h"
 
 namespace weir {
+namespace {
+
+// Until when the hold's key is refused whatever it sends.
+Time refused_until(const Hold& hold) {
+  Time until = kEpoch;
+  for (const Claim& claim : hold.claims) {
+    if (claim.binding && claim.spent_at_once && claim.limit->models.empty() &&
+        hold.parties.all[claim.party].scope <= Scope::key) {
+      until = std::max(until, claim.fits_at);
+    }
+  }
+  return until;
+}
+
+}  // namespace
 
 Visit::Visit(Gateway& gateway, http::Exchange& exchange, Protocol protocol)
     : gateway_{gateway},
@@ -22,6 +37,12 @@ Visit::~Visit() { exchange_.on_caller_left(nullptr); }
 
 Task<> Visit::run() {
   Result<> served = enter();
+  if (priority_ && (!served || spends_a_request())) {
+    const Cause cause = served ? Cause::rate_limited : Cause::overloaded;
+    if (const auto answer = StormAnswers::of_this_loop().find(subject(cause), arrived_)) {
+      co_return co_await repeat(*answer, cause);
+    }
+  }
   if (served) served = co_await serve();
   if (!served) co_await refuse(served.error());
 }
@@ -92,15 +113,26 @@ Task<Result<>> Visit::route() {
   if (!route) co_return route.error();
   route_ = std::move(*route);
   if (!request_.previous_response_id.empty()) {
-    const auto previous =
-        co_await find_stored(request_.previous_response_id, "previous_response_id");
-    if (!previous) co_return previous.error();
-    history_tokens_ = previous->history_tokens;
-    const auto home = catalogue_->beside(previous->deployment, protocol_, request_.model);
-    if (!home) co_return home.error();
-    route_ = catalogue_->route_to(*home);
+    const Result<> followed =
+        co_await follow(request_.previous_response_id, "previous_response_id");
+    if (!followed) co_return followed;
+  }
+  for (const std::string& id : request_.item_references) {
+    if (Result<> followed = co_await follow(id, "input"); !followed) co_return followed;
   }
   target_ = route_->targets.front();
+  co_return Result<>{};
+}
+
+// Stored input counts as the call's own, and keeps the call where it is stored.
+Task<Result<>> Visit::follow(std::string_view id, std::string_view field) {
+  const auto stored = co_await find_stored(id, field);
+  if (!stored) co_return stored.error();
+  history_tokens_ += stored->history_tokens;
+  const auto home = catalogue_->beside(stored->deployment, protocol_, request_.model);
+  if (!home) co_return home.error();
+  route_ = catalogue_->route_to(*home);
+  is_pinned_ = true;
   co_return Result<>{};
 }
 
@@ -133,9 +165,36 @@ Task<> Visit::refuse(Error error) {
     gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause));
     if (!hold_ || hold_->claims.empty()) co_await read_limits();
   }
+  keep_for_storm(error);
   id_ = RequestId::make(arrived_).text();
   http::HeaderLines lines = headers(error.cause == Cause::quota_spent);
   co_await send_error(exchange_, std::move(error), std::move(lines), protocol_, id_);
+}
+
+void Visit::keep_for_storm(const Error& error) {
+  if (!hold_ || !priority_ || caller_.parties.owners.customer != kNobody) return;
+  const bool was_shed_unread = error.cause == Cause::overloaded && request_.body.empty();
+  if (!was_shed_unread && (error.cause != Cause::rate_limited || !asked_.session.empty())) return;
+  const Time until = was_shed_unread ? kNever : refused_until(*hold_);
+  StormAnswers& answers = StormAnswers::of_this_loop();
+  if (until <= arrived_ || !answers.note_refusal(subject(error.cause))) return;
+  StormAnswers::Answer answer{.body = error_body(protocol_, error, {}), .model = request_.model};
+  add_standing(answer.headers, false);
+  add_error_headers(answer.headers, error);
+  answers.keep(subject(error.cause), std::move(answer), until);
+}
+
+Task<> Visit::repeat(const StormAnswers::Answer& answer, Cause cause) {
+  slot_.reset();
+  gateway_.quota.refusals().count(key(), arrived_, answer.model, code_of(cause));
+  id_ = RequestId::make(arrived_).text();
+  http::HeaderLines lines = id_headers();
+  lines.append(answer.headers);
+  co_await exchange_.respond(status_of(cause), lines, answer.body);
+}
+
+StormAnswers::Subject Visit::subject(Cause cause) const {
+  return {key(), caller_.parties.revision, protocol_, priority_.value_or(Priority::normal), cause};
 }
 
 // If they cannot be read, the answer goes without their headers.
@@ -154,12 +213,21 @@ Task<> Visit::run_aside_if(bool is_slow, Job job) {
 }
 
 http::HeaderLines Visit::headers(bool is_spent) const {
+  http::HeaderLines lines = id_headers();
+  add_standing(lines, is_spent);
+  return lines;
+}
+
+http::HeaderLines Visit::id_headers() const {
   http::HeaderLines lines;
   lines.add("x-request-id", id_);
   if (protocol_ == Protocol::messages) lines.add("request-id", id_);
+  return lines;
+}
+
+void Visit::add_standing(http::HeaderLines& lines, bool is_spent) const {
   if (priority_) lines.add("x-weir-priority", name_of(*priority_));
   if (hold_) add_limit_headers(lines, *hold_, gateway_.clock.now(), protocol_, is_spent);
-  return lines;
 }
 
 }  // namespace weir

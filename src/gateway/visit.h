@@ -3,6 +3,7 @@
 #include "gateway/call_headers.h"
 #include "gateway/gateway.h"
 #include "gateway/relay.h"
+#include "gateway/storm_answers.h"
 #include "protocols/request.h"
 
 namespace weir {
@@ -22,6 +23,8 @@ class Visit {
 
   // Called once the caller is known and has not been shed.
   virtual Task<Result<>> serve() = 0;
+  // Whether a requests rate that has refused the key a moment ago is sure to refuse this call too.
+  [[nodiscard]] virtual bool spends_a_request() const { return false; }
   virtual void on_caller_left() {}
   // The provider has refused, failed, answered in full or sent a stream's first event.
   virtual void on_answer(const Relay& /*relay*/) {}
@@ -58,11 +61,18 @@ class Visit {
   std::shared_ptr<const Route> route_;
   std::shared_ptr<const Target> target_;
   std::int64_t history_tokens_ = 0;  // Behind previous_response_id and item references.
+  bool is_pinned_ = false;           // To the deployment that stores them.
   std::unique_ptr<Hold> hold_;
 
  private:
   Result<> enter();
+  Task<Result<>> follow(std::string_view id, std::string_view field);
   Task<> refuse(Error error);
+  Task<> repeat(const StormAnswers::Answer& answer, Cause cause);
+  void keep_for_storm(const Error& error);
+  [[nodiscard]] StormAnswers::Subject subject(Cause cause) const;
+  [[nodiscard]] http::HeaderLines id_headers() const;
+  void add_standing(http::HeaderLines& lines, bool is_spent) const;
 
   Relay* relay_ = nullptr;
 };

@@ -1,1 +1,1 @@
-weir_module(overload weir_config weir_http)
+weir_module(overload weir_config weir_http absl::flat_hash_map)

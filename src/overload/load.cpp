@@ -13,7 +13,7 @@
 namespace weir {
 namespace {
 
-constexpr Micros kSampleInterval = std::chrono::milliseconds{10};
+constexpr Micros kSampleInterval = LagMeter::kInterval;
 
 std::int64_t usable_memory() {
   std::int64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);

@@ -42,6 +42,9 @@ bool Shedder::admits(int percent, Priority priority, ShedSteps steps) {
   return !shedding_.at(static_cast<std::size_t>(priority));
 }
 
-void LagMeter::note(Micros lateness) { lag_ = std::min(lateness, std::exchange(last_, lateness)); }
+void LagMeter::note(Micros lateness) {
+  lag_ = std::min(lateness, std::exchange(last_, lateness));
+  fading_ = std::max<Micros>(fading_ - fading_ / 64, std::min<Micros>(lag_, 85ms));
+}
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -39,15 +40,19 @@ class Shedder {
 };
 
 // How far behind a loop runs, from how late its timers are. One stall is not load: it takes two
-// late timers in a row.
+// late timers in a row. Shedding ends the lag but not its cause, so a lag fades over about half a
+// second, at a level that keeps only low priority out.
 class LagMeter {
  public:
+  static constexpr Micros kInterval = std::chrono::milliseconds{10};  // Between timers.
+
   void note(Micros lateness);
-  [[nodiscard]] Micros lag() const { return lag_; }
+  [[nodiscard]] Micros lag() const { return std::max(lag_, fading_); }
 
  private:
   Micros last_{0};
   Micros lag_{0};
+  Micros fading_{0};
 };
 
 }  // namespace weir

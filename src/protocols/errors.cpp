@@ -133,18 +133,21 @@ std::string error_event(Protocol protocol, const Error& error, std::string_view 
   return name + "data: " + error_body(protocol, error, {}) + "\n\n";
 }
 
-Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
-                  Protocol protocol, std::string_view request_id) {
-  const Shape shape = shape_of(error.cause);
+void add_error_headers(http::HeaderLines& headers, const Error& error) {
   headers.add("content-type", "application/json");
   if (error.retry_after > Micros{0}) {
     const Micros wait = with_jitter(error.retry_after);
     headers.add("retry-after", std::chrono::ceil<std::chrono::seconds>(wait).count());
     headers.add("retry-after-ms", std::chrono::ceil<std::chrono::milliseconds>(wait).count());
   }
-  if (shape.final) headers.add("x-should-retry", "false");
+  if (shape_of(error.cause).final) headers.add("x-should-retry", "false");
+}
+
+Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
+                  Protocol protocol, std::string_view request_id) {
+  add_error_headers(headers, error);
   const std::string body = error_body(protocol, error, request_id);
-  co_await exchange.respond(shape.status, headers, body);
+  co_await exchange.respond(status_of(error.cause), headers, body);
 }
 
 std::string_view presented_key(const http::Headers& headers) {

@@ -20,6 +20,8 @@ std::string error_body(Protocol protocol, const Error& error, std::string_view r
 // simply stops for a complete one. `code` is a provider's own, which Codex acts on.
 std::string error_event(Protocol protocol, const Error& error, std::string_view code = {});
 
+// Adds the error's content type and retry hints.
+void add_error_headers(http::HeaderLines& headers, const Error& error);
 // Answers with the error in the protocol's shape, adding its retry hints to `headers`.
 Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
                   Protocol protocol = Protocol::chat, std::string_view request_id = {});

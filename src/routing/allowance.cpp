@@ -45,6 +45,11 @@ Allowance::Counter& Allowance::advance(std::size_t index, Time now) {
   return counter;
 }
 
+std::int64_t Allowance::left_of(std::size_t index, Time now) {
+  const Counter& counter = advance(index, now);
+  return limits_[index].limit - counter.state.read(counter.cell, now).level;
+}
+
 Room Allowance::room_for(const CallSize& size, Time now) {
   Room room;
   for (std::size_t i = 0; i < limits_.size(); ++i) {

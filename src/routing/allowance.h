@@ -38,6 +38,8 @@ class Allowance {
                  Time now);
   [[nodiscard]] std::span<const Limit> limits() const { return limits_; }
 
+  // What is left of one of limits(), before holds.
+  std::int64_t left_of(std::size_t index, Time now);
   Room room_for(const CallSize& size, Time now);
   void take(const CallSize& size, Holds& holds, Time now);
   void settle(Holds& holds, const CallSize& used, Time now);

@@ -17,6 +17,7 @@ class Ceiling {
 
   [[nodiscard]] bool is_known() const { return limit_ > 0; }
   [[nodiscard]] double per_second() const;
+  [[nodiscard]] double room_at(Instant now) const;
   [[nodiscard]] Micros wait_for(std::int64_t amount, Instant now) const;
 
   Mark take(std::int64_t amount, Instant now);
@@ -26,7 +27,6 @@ class Ceiling {
                     std::optional<Micros> retry_after, Instant now);
 
  private:
-  [[nodiscard]] double room_at(Instant now) const;
   void advance(Instant now);
 
   double limit_ = 0;

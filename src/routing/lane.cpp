@@ -87,7 +87,7 @@ void Lane::enter(Ticket& ticket, Moment now) {
     if (decide(ticket, choose(ticket, now), now)) return;
     size_at_check_ = 0;
     next_growth_check_ = now.steady + kCheckInterval;
-    estimate_capacity(now.steady);
+    estimate_capacity(now);
   } else if (sheds(ticket, now)) {
     return;
   }
@@ -103,7 +103,7 @@ void Lane::enter(Ticket& ticket, Moment now) {
 
 bool Lane::sheds(Ticket& ticket, Moment now) {
   if (queue_.empty()) return false;
-  watch_growth(now.steady);
+  watch_growth(now);
   const Micros wait = from_seconds(queue_.tokens_ahead_of(ticket) / tokens_per_second_);
   const Micros deadline = std::max(deadline_of(ticket), 1us);
   const auto percent = static_cast<int>(std::min<std::int64_t>(100 * wait / deadline, 100));
@@ -137,8 +137,9 @@ void Lane::end_wait(Ticket& ticket) {
   if (Job wake = std::exchange(ticket.wake, nullptr)) wake();
 }
 
-void Lane::review(Ticket& ticket, Instant now) {
-  watch_growth(now);
+void Lane::review(Ticket& ticket, Moment moment) {
+  watch_growth(moment);
+  const Instant now = moment.steady;
   const Instant deadline = ticket.queued_at + deadline_of(ticket);
   if (now >= deadline) {
     queue_.remove(ticket);
@@ -149,9 +150,10 @@ void Lane::review(Ticket& ticket, Instant now) {
   ticket.look_again_at = std::min(ticket.look_again_at, deadline);
 }
 
-void Lane::watch_growth(Instant now) {
+void Lane::watch_growth(Moment moment) {
+  const Instant now = moment.steady;
   if (now < next_growth_check_ && std::isfinite(tokens_per_second_)) return;
-  estimate_capacity(now);
+  estimate_capacity(moment);
   if (now < next_growth_check_) return;
   next_growth_check_ = now + kCheckInterval;
   const bool has_grown = queue_.size() > std::exchange(size_at_check_, queue_.size());
@@ -159,13 +161,13 @@ void Lane::watch_growth(Instant now) {
   if (growing_checks_ < kChecksToOverload) growing_checks_ = has_grown ? growing_checks_ + 1 : 0;
 }
 
-void Lane::estimate_capacity(Instant now) {
+void Lane::estimate_capacity(Moment now) {
   const CallSize usual{std::llround(input_.value()), std::llround(output_.value())};
   double calls = 0;
   call_time_ = 0us;
   for (const auto& outlet : outlets_) {
-    if (outlet->breaker().health(rules_.router, now) == Health::sound) {
-      calls += outlet->calls_per_second(usual, now);
+    if (outlet->breaker().health(rules_.router, now.steady) == Health::sound) {
+      calls += outlet->calls_per_second(queue_.size() + 1, usual, now);
     }
     call_time_ = std::max(call_time_, outlet->usual_duration());
   }

@@ -32,7 +32,7 @@ class Lane {
   // Decides the first waiter's fate. False if it has to wait on.
   bool serve_next(Moment now);
   // Refuses a waiter that is past its deadline, or else says when to ask again.
-  void review(Ticket& ticket, Instant now);
+  void review(Ticket& ticket, Moment moment);
   void note_answer(Ticket& ticket, const Answer& answer, Instant now);
   void leave(Ticket& ticket, const CallSize& used, Moment now);
   Retry retry_for(const Ticket& ticket, bool may_repeat, Instant now);
@@ -47,8 +47,8 @@ class Lane {
   // Grants or refuses the ticket, unless it has to wait.
   bool decide(Ticket& ticket, const Choice& choice, Moment now);
   static void end_wait(Ticket& ticket);
-  void watch_growth(Instant now);
-  void estimate_capacity(Instant now);
+  void watch_growth(Moment moment);
+  void estimate_capacity(Moment now);
   [[nodiscard]] std::int64_t expected_tokens(const Ticket& ticket) const;
   [[nodiscard]] Micros deadline_of(const Ticket& ticket) const;
 

@@ -26,26 +26,31 @@ std::optional<std::int64_t> Outlet::found_concurrency() const {
   return deployment_->adapts_concurrency ? adaptive_.limit() : std::nullopt;
 }
 
-double Outlet::calls_per_second(const CallSize& usual, Instant now) const {
-  double calls = throttle_.calls_per_second(now).value_or(std::numeric_limits<double>::infinity());
-  const auto bound_by_rate = [&](double per_second, Unit unit) {
-    if (usual.in(unit) > 0)
-      calls = std::min(calls, per_second / static_cast<double>(usual.in(unit)));
+double Outlet::calls_per_second(std::int64_t count, const CallSize& usual, Moment now) const {
+  double calls =
+      throttle_.calls_per_second(now.steady).value_or(std::numeric_limits<double>::infinity());
+  const auto bound_by_rate = [&](double per_second, double left, Unit unit) {
+    const double lacking = static_cast<double>(count * usual.in(unit)) - std::max(left, 0.0);
+    if (lacking > 0) calls = std::min(calls, static_cast<double>(count) * per_second / lacking);
   };
   const auto bound_by_slots = [&](std::int64_t slots) {
     if (seconds_.value() > 0)
       calls = std::min(calls, static_cast<double>(slots) / seconds_.value());
   };
-  for (const Limit& limit : deployment_->allowance.limits()) {
+  Allowance& allowance = deployment_->allowance;
+  for (std::size_t i = 0; i < allowance.limits().size(); ++i) {
+    const Limit& limit = allowance.limits()[i];
     if (limit.unit == Unit::concurrent) {
       bound_by_slots(limit.limit);
     } else if (!limit.is_quota()) {
-      bound_by_rate(static_cast<double>(limit.limit) / in_seconds(limit.per.length()), limit.unit);
+      bound_by_rate(static_cast<double>(limit.limit) / in_seconds(limit.per.length()),
+                    static_cast<double>(allowance.left_of(i, now.wall)), limit.unit);
     }
   }
   if (const auto slots = found_concurrency()) bound_by_slots(*slots);
   for (std::size_t i = 0; i < ceilings_.size(); ++i) {
-    if (ceilings_[i].is_known()) bound_by_rate(ceilings_[i].per_second(), kReportedUnits[i]);
+    if (!ceilings_[i].is_known()) continue;
+    bound_by_rate(ceilings_[i].per_second(), ceilings_[i].room_at(now.steady), kReportedUnits[i]);
   }
   return calls;
 }

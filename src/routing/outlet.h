@@ -61,8 +61,9 @@ class Outlet {
   [[nodiscard]] const Breaker& breaker() const { return breaker_; }
   // Among outlets of one order, the lowest takes the call. Equal draws make equal choices.
   [[nodiscard]] double rank(Strategy strategy, std::uint64_t draw) const;
-  // For calls of this size. Infinite if nothing is known to bound it.
-  [[nodiscard]] double calls_per_second(const CallSize& usual, Instant now) const;
+  // How fast it would take this many calls of this size. Infinite if nothing is known to bound it.
+  [[nodiscard]] double calls_per_second(std::int64_t count, const CallSize& usual,
+                                        Moment now) const;
   [[nodiscard]] Micros usual_duration() const { return from_seconds(seconds_.value()); }
 
   Room room_for(const CallSize& size, Moment now);

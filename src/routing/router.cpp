@@ -96,7 +96,7 @@ Router::Standing Router::poll(Ticket& ticket, Moment now, Job wake) {
   Job own_wake = std::exchange(ticket.wake, nullptr);  // It is awake.
   if (ticket.state == Ticket::State::waiting) serve_waiters(now);
   if (ticket.state == Ticket::State::waiting) {
-    ticket.lane->review(ticket, now.steady);
+    ticket.lane->review(ticket, now);
     serve_waiters(now);
   }
   ticket.wake = wake ? std::move(wake) : std::move(own_wake);

@@ -81,6 +81,7 @@ test("the official client's abort frees the key's only slot", async (t) => {
 test("after 1,000 cancels, timeouts and resets, nothing is held", async (t) => {
   const config = (provider) => ({
     model_list: [deployment(provider, MODEL), deployment(provider, "impatient", { timeout: 0.05 })],
+    router_settings: { disable_cooldowns: true },
   });
   const { weir, provider } = await setup(t, { now: NOON, config });
   const key = await weir.makeKey({ limits });

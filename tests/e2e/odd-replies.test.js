@@ -11,7 +11,8 @@ function assertBadGateway(protocol, reply, wording) {
 }
 
 test("a 200 that is not the protocol's JSON is a free 502", async (t) => {
-  const { weir, provider, key, call } = await setupProtocols(t);
+  const config = { router_settings: { num_retries: 0, disable_cooldowns: true } };
+  const { weir, provider, key, call } = await setupProtocols(t, { config });
 
   for (const protocol of PROTOCOLS) {
     const half = JSON.stringify(wire[protocol].whole()).slice(0, -9);

@@ -36,7 +36,8 @@ test("pooled connections that the provider has closed are replaced unnoticed", a
 });
 
 test("a request that the provider has begun to answer is not sent again", async (t) => {
-  const { weir, provider } = await setup(t, { workers: 1 });
+  const config = { router_settings: { num_retries: 0 } };
+  const { weir, provider } = await setup(t, { workers: 1, config });
   assertServed(await weir.chat(MASTER_KEY));
 
   assertError(await weir.chat(MASTER_KEY, { mock: { fault: "cut", faultAfter: 0 } }), 502);
@@ -45,7 +46,8 @@ test("a request that the provider has begun to answer is not sent again", async 
 });
 
 test("a request that the provider read before closing is not sent again", async (t) => {
-  const { weir, provider } = await setup(t, { workers: 1 });
+  const config = { router_settings: { num_retries: 0 } };
+  const { weir, provider } = await setup(t, { workers: 1, config });
   assertServed(await weir.chat(MASTER_KEY));
 
   assertError(await weir.chat(MASTER_KEY, { mock: { fault: "cut", delayMs: 300 } }), 502);

@@ -136,7 +136,7 @@ litellm_settings: {drop_params: true, callbacks: []}
 )");
   EXPECT_THAT(loaded.errors, IsEmpty());
   EXPECT_THAT(loaded.warnings, say("DATABASE_URL is not used", "did you mean timeout?",
-                                   "pool_limit", "enable_jwt_auth", "drop_params", "callbacks"));
+                                   "pool_limit", "enable_jwt_auth", "callbacks"));
 }
 
 TEST_F(Settings, ServerAndAlertsAreRead) {

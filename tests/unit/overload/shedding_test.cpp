@@ -50,14 +50,20 @@ TEST(Shedder, ResumesWhenIdleHoweverLowTheStep) {
   EXPECT_TRUE(shedder.admits(0, low, {.low = 3}));
 }
 
-TEST(LagMeter, IgnoresOneStallAndRecoversAtOnce) {
+TEST(LagMeter, IgnoresOneStallAndLetsLowPriorityBackLast) {
   LagMeter meter;
   meter.note(900ms);
   EXPECT_EQ(meter.lag(), 0ms);
   meter.note(300ms);
   EXPECT_EQ(meter.lag(), 300ms);
   meter.note(1ms);
-  EXPECT_EQ(meter.lag(), 1ms);
+  const auto is_shed = [&](Priority priority) {
+    return sheds(load_percent({.loop_lag = meter.lag()}), priority, true, {});
+  };
+  EXPECT_FALSE(is_shed(normal));
+  EXPECT_TRUE(is_shed(low));
+  for (Micros time{0}; time < 500ms; time += LagMeter::kInterval) meter.note(1ms);
+  EXPECT_FALSE(is_shed(low));
 }
 
 }  // namespace

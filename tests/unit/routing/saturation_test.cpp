@@ -97,6 +97,15 @@ TEST(Saturation, ARateQueuesCallsUntilItHasRoom) {
   EXPECT_EQ(sim.ended[62].took, 3s);
 }
 
+TEST(Saturation, AFullBucketCountsTowardsTheExpectedWait) {
+  const std::array limits{Limit::make(Unit::requests, kMinute, 120), slots(3)};
+  Simulation sim{{{.id = "a", .limits = limits}}};
+  sim.send({});
+  for (int i = 0; i < 120; ++i) sim.at(1s, [&] { sim.send({}); });
+  sim.run();
+  EXPECT_EQ(served_share(sim.ended), 1);
+}
+
 TEST(Saturation, ACallThatARateCannotTakeInTimeIsRefusedAtOnce) {
   const std::array limits{Limit::make(Unit::tokens, kMinute, 200)};
   Simulation sim{{{.id = "a", .limits = limits}}};
