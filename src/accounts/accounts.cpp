@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "accounts/customers.h"
 #include "accounts/directory.h"
 #include "accounts/field_rules.h"
 #include "accounts/fields.h"
@@ -80,11 +81,20 @@ Result<Caller> Accounts::identify(std::string_view secret_or_hash, Time now) con
 Task<Result<>> Accounts::add_customer(Caller& caller, std::string_view name, Time now) {
   const Owners& owners = caller.parties.owners;
   if (name.empty() || owners.customer != kNobody) co_return Result<>{};
-  Result<bool> added = directory_->add_customer(caller, name, now);
-  if (added && !*added && directory_->registers_customers()) {
+  Result<Naming> added = directory_->add_customer(caller, name, now, Purpose::call);
+  if (added && *added == Naming::unclaimed) {
+    const Actor actor{"weir", name_of(owners.key)};
+    const Edit claim = [&](Editor& editor) {
+      return claim_customer(editor, name, customer_home(owners));
+    };
+    const Result<> claimed = co_await edit(actor, claim);
+    if (!claimed) co_return claimed;
+    added = directory_->add_customer(caller, name, now, Purpose::call);
+  }
+  if (added && *added == Naming::unknown && directory_->registers_customer(name)) {
     const Result<> registered = co_await register_customer(customer_home(owners), name, owners.key);
     if (!registered) co_return registered;
-    added = directory_->add_customer(caller, name, now);
+    added = directory_->add_customer(caller, name, now, Purpose::call);
   }
   if (!added) co_return added.error();
   co_return Result<>{};
@@ -100,6 +110,8 @@ Task<Result<>> Accounts::register_customer(OwnerId home, std::string_view name, 
   }
   const Actor actor{"weir", name_of(key)};
   const Edit job = [&](Editor& editor) -> Result<> {
+    // One that the operator has registered meanwhile must not be hidden by a new one.
+    if (open_customer(editor.db, name)) return {};
     const Result<Record> customer = editor.find_or_create(Kind::customer, name, home);
     if (!customer) return customer.error();
     return {};

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "accounts/presets.h"
+
 namespace weir {
 namespace {
 
@@ -112,6 +114,7 @@ Terms Catalog::make_terms(Scope scope, const std::string& settings, const Plan* 
   if (plan != nullptr) terms.plan = plan->name;
   for (const Plan* layer : {plan, budget, &own}) {
     if (layer == nullptr) continue;
+    if (layer == &own) lower_to_ceilings(fields, own.limits, terms.limits);
     overlay(terms.limits, layer->limits);
     restrict_models(terms, layer->models);
     terms.controls.overlay(layer->controls);

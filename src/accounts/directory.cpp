@@ -68,12 +68,18 @@ void Directory::publish(Essentials record, Time now) {
     if (catalog_.publish(record)) ++revision_;
     return;
   }
+  if (record.kind == Kind::block) {
+    blocked_names_.erase(record.name);
+    if (!record.deleted) blocked_names_.insert(record.name);
+    return;
+  }
   if (record.id >= std::ssize(accounts_)) accounts_.resize(record.id + 1);
   if (record.kind == Kind::key) record.name = from_hex(record.name);
   index(record);
   Account& account = accounts_[record.id];
   const bool existed = account.terms != nullptr;
   account = {.expires = record.expires,
+             .home = record.home,
              .user = record.user,
              .team = record.team,
              .kind = record.kind,
@@ -99,10 +105,22 @@ void Directory::index(const Essentials& record) {
   if (record.kind == Kind::key) {
     const Digest digest = digest_of(record.name);
     index_for(digest)[digest] = record.id;
-  } else if (record.kind == Kind::customer && record.deleted) {
-    customers_[record.home].erase(record.name);
   } else if (record.kind == Kind::customer) {
-    customers_[record.home][record.name] = record.id;
+    index_customer(record);
+  }
+}
+
+void Directory::index_customer(const Essentials& record) {
+  const auto forget = [&](absl::flat_hash_map<std::string, OwnerId>& names) {
+    const auto found = names.find(record.name);
+    if (found != names.end() && found->second == record.id) names.erase(found);
+  };
+  forget(customers_[accounts_[record.id].home]);
+  forget(exclusive_customers_);
+  if (record.deleted) return;
+  customers_[record.home][record.name] = record.id;
+  if (flag_in(stored_object(record.settings), "exclusive")) {
+    exclusive_customers_[record.name] = record.id;
   }
 }
 
@@ -124,7 +142,8 @@ void Directory::add_grant(const Essentials& record) {
 
 void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
   Account& account = accounts_[id];
-  Subscription subscription = subscription_at(stored_object(account.subscription), catalog_, now);
+  Subscription subscription =
+      weir::subscription_at(stored_object(account.subscription), catalog_, now);
   std::shared_ptr<const Terms> terms = catalog_.terms(account.scope, settings, subscription.plan,
                                                       account.budget, subscription.calendar);
   if (const auto grants = grants_.find(id); grants != grants_.end()) {
@@ -144,10 +163,12 @@ void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
   account.state = subscription.state;
 }
 
-bool Directory::registers_customers() const {
+bool Directory::registers_customer(std::string_view name) const {
   const std::shared_lock lock{mutex_};
   const Config& config = *catalog_.config();
-  return config.default_plans.contains(Scope::customer) || !config.default_customer_limits.empty();
+  return config.default_plans.contains(Scope::customer) ||
+         !config.default_customer_limits.empty() ||
+         blocked_names_.contains(absl::string_view{name.data(), name.size()});
 }
 
 std::size_t Directory::customer_count(OwnerId home) const {
@@ -181,6 +202,13 @@ std::shared_ptr<const Config> Directory::config() const {
 void Directory::apply_due_changes(json::object& fields, Time now) const {
   const std::shared_lock lock{mutex_};
   weir::apply_due_changes(fields, catalog_, now);
+}
+
+Subscription Directory::subscription_at(const json::object& fields, Time time) const {
+  const std::shared_lock lock{mutex_};
+  Subscription subscription = weir::subscription_at(fields, catalog_, time);
+  subscription.plan = nullptr;  // It would outlive the lock.
+  return subscription;
 }
 
 }  // namespace weir

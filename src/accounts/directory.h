@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <atomic>
@@ -11,6 +12,12 @@
 #include "core/crypto.h"
 
 namespace weir {
+
+// An owner whose subscription is not running may still read its own state.
+enum class Purpose : std::uint8_t { call, read };
+
+// What came of naming a customer. An unclaimed one must first pass to the caller's team or user.
+enum class Naming : std::uint8_t { added, unknown, unclaimed };
 
 // What the request path knows of every account. Thread-safe.
 //
@@ -24,14 +31,15 @@ class Directory {
   void publish(Essentials record, Time now);
   void retire_key(std::string_view hash, OwnerId key, Time works_until);
 
-  Result<Caller> authenticate(std::string_view secret, Time now);
+  Result<Caller> authenticate(std::string_view secret, Time now, Purpose purpose = Purpose::call);
   Result<Caller> identify(const Digest& digest, Time now);
   Parties parties_of(const Owners& owners, Time now);
   std::shared_ptr<const Terms> terms_of(OwnerId owner, Time now);  // Null if it is no owner.
 
-  // Adds the customer of that name that the caller may name. False if there is none.
-  Result<bool> add_customer(Caller& caller, std::string_view name, Time now);
-  [[nodiscard]] bool registers_customers() const;  // Whether a default plan or budget applies.
+  // Adds the customer of that name that the caller may name.
+  Result<Naming> add_customer(Caller& caller, std::string_view name, Time now, Purpose purpose);
+  // Whether a default plan or budget applies, or the name is blocked.
+  [[nodiscard]] bool registers_customer(std::string_view name) const;
   [[nodiscard]] std::size_t customer_count(OwnerId home) const;
 
   [[nodiscard]] std::uint64_t revision() const { return revision_.load(std::memory_order_acquire); }
@@ -41,6 +49,7 @@ class Directory {
   [[nodiscard]] std::shared_ptr<const Config> config() const;
   // Brings an owner's fields up to date with its scheduled changes.
   void apply_due_changes(json::object& fields, Time now) const;
+  [[nodiscard]] Subscription subscription_at(const json::object& fields, Time time) const;
 
  private:
   struct Account {
@@ -50,6 +59,7 @@ class Directory {
     Steady steady;
     Time plan_expires = kNever;
     Time expires = kNever;
+    OwnerId home = kGateway;
     OwnerId user = kNobody;
     OwnerId team = kNobody;
     Kind kind = Kind::grant;
@@ -76,6 +86,7 @@ class Directory {
 
   KeyIndex& index_for(const Digest& digest);
   void index(const Essentials& record);
+  void index_customer(const Essentials& record);
   void add_grant(const Essentials& record);
   void resolve(OwnerId id, const std::string& settings, Time now);
 
@@ -85,7 +96,7 @@ class Directory {
   auto with_current(Find find, Use use, Time now) -> decltype(use(Owners{}));
   Result<Owners> find_key(const Digest& digest, std::optional<Time> must_work_at);
   [[nodiscard]] OwnerId find_customer(const Owners& owners, std::string_view name) const;
-  [[nodiscard]] Result<> check_may_call(OwnerId id) const;
+  [[nodiscard]] Result<> check_allowed(OwnerId id, Purpose purpose) const;
   void add_party(Caller& caller, OwnerId id) const;
   [[nodiscard]] Caller describe(const Owners& owners) const;
 
@@ -98,6 +109,8 @@ class Directory {
   std::array<KeyIndex, 256> keys_;  // In parts, so that growing one holds the lock only briefly.
   absl::flat_hash_map<Digest, RetiredKey, DigestHash> retired_keys_;
   absl::flat_hash_map<OwnerId, absl::flat_hash_map<std::string, OwnerId>> customers_;  // By home.
+  absl::flat_hash_map<std::string, OwnerId> exclusive_customers_;
+  absl::flat_hash_set<std::string> blocked_names_;
   absl::flat_hash_map<OwnerId, std::vector<Grant>> grants_;  // By owner, then by expiry.
 };
 

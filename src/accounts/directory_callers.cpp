@@ -64,10 +64,10 @@ Result<Owners> Directory::find_key(const Digest& digest, std::optional<Time> mus
   return Owners{.key = id, .user = key.user, .team = key.team};
 }
 
-Result<> Directory::check_may_call(OwnerId id) const {
+Result<> Directory::check_allowed(OwnerId id, Purpose purpose) const {
   using State = Subscription::State;
   const Account& account = accounts_[id];
-  if (!account.blocked && account.state == State::active) return {};
+  if (!account.blocked && (account.state == State::active || purpose == Purpose::read)) return {};
   const std::string_view scope = weir::name_of(account.scope);
   if (account.blocked) {
     return Error{account.scope == Scope::customer ? Cause::forbidden : Cause::invalid_key,
@@ -113,10 +113,16 @@ Caller Directory::describe(const Owners& owners) const {
   for (const OwnerId id : widest_first(owners)) {
     if (id != kNobody) add_party(caller, id);
   }
+  // A subscription that has ended stops the calls, whatever plan a narrower owner has.
+  for (const OwnerId id : widest_first(owners)) {
+    if (id != kNobody && accounts_[id].state == Subscription::State::ended) {
+      caller.expires_at = accounts_[id].plan_expires;
+    }
+  }
   return caller;
 }
 
-Result<Caller> Directory::authenticate(std::string_view secret, Time now) {
+Result<Caller> Directory::authenticate(std::string_view secret, Time now, Purpose purpose) {
   if (secret.empty()) {
     return Error{Cause::invalid_key,
                  "No API key was sent; use the header Authorization: Bearer KEY"};
@@ -125,7 +131,7 @@ Result<Caller> Directory::authenticate(std::string_view secret, Time now) {
   const auto admit = [&](const Owners& owners) -> Result<Caller> {
     for (const OwnerId id : {owners.key, owners.user, owners.team}) {
       if (id == kNobody) continue;
-      if (const Result<> allowed = check_may_call(id); !allowed) return allowed.error();
+      if (const Result<> allowed = check_allowed(id, purpose); !allowed) return allowed.error();
     }
     return describe(owners);
   };
@@ -165,16 +171,27 @@ OwnerId Directory::find_customer(const Owners& owners, std::string_view name) co
   return kNobody;
 }
 
-Result<bool> Directory::add_customer(Caller& caller, std::string_view name, Time now) {
+Result<Naming> Directory::add_customer(Caller& caller, std::string_view name, Time now,
+                                       Purpose purpose) {
+  Owners& owners = caller.parties.owners;
   const auto find = [&]() -> Result<Owners> {
-    return Owners{.customer = find_customer(caller.parties.owners, name)};
+    const OwnerId id = find_customer(owners, name);
+    if (id == kNobody &&
+        exclusive_customers_.contains(absl::string_view{name.data(), name.size()})) {
+      return Error{Cause::forbidden,
+                   "This customer belongs to another team or user, and only its keys can name it"};
+    }
+    return Owners{.customer = id};
   };
-  const auto add = [&](const Owners& found) -> Result<bool> {
-    if (found.customer == kNobody) return false;
-    caller.parties.owners.customer = found.customer;
+  const auto add = [&](const Owners& found) -> Result<Naming> {
+    if (found.customer == kNobody) return Naming::unknown;
+    const bool can_own = owners.team != kNobody || owners.user != kNobody;
+    if (can_own && accounts_[found.customer].home == kGateway) return Naming::unclaimed;
+    owners.customer = found.customer;
     add_party(caller, found.customer);
-    if (const Result<> allowed = check_may_call(found.customer); !allowed) return allowed.error();
-    return true;
+    if (const Result<> allowed = check_allowed(found.customer, purpose); !allowed)
+      return allowed.error();
+    return Naming::added;
   };
   return with_current(find, add, now);
 }

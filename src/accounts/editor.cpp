@@ -7,6 +7,7 @@
 #include "accounts/fields.h"
 #include "accounts/keys.h"
 #include "accounts/needs.h"
+#include "accounts/presets.h"
 #include "limits/limit_json.h"
 
 namespace weir {
@@ -91,19 +92,6 @@ Result<Record> Editor::start_record(Kind kind, std::string_view name, OwnerId ho
   return taken;
 }
 
-json::object Editor::with_defaults(Kind kind, json::object given) const {
-  for (const auto& [scope, plan] : config->default_plans) {
-    if (name_of(scope) == name_of(kind)) given.emplace("plan", plan);
-  }
-  const json::object none;
-  const json::object& user_defaults = kind == Kind::user ? config->default_user_fields : none;
-  for (const auto& field : kind == Kind::key ? config->default_key_fields : user_defaults) {
-    json::value& value = given[field.key()];
-    if (is_blank(value)) value = field.value();
-  }
-  return given;
-}
-
 Result<Record> Editor::create(Kind kind, std::string_view name, const json::object& given,
                               OwnerId home) {
   Result<Record> record = start_record(kind, name, home);
@@ -135,10 +123,13 @@ Result<> Editor::change(Record& record, const json::object& given, bool creating
   if (Result<> checked = check_fields(record.kind, given, creating); !checked) return checked;
   // A record that a call brought into being has had its defaults, and may have been edited since.
   const bool from_nothing = creating && (record.updated_at == kEpoch);
-  json::object all = from_nothing ? with_defaults(record.kind, given) : given;
+  json::object all = from_nothing ? with_defaults(*this, record.kind, given) : given;
   if (record.kind == Kind::key) {
-    if (Result<> within = apply_key_ceilings(*config, from_nothing, now, all); !within)
+    if (Result<> within = apply_key_ceilings(*this, from_nothing, all, record); !within)
       return within;
+  }
+  if (creating && record.kind == Kind::customer && live_record(db, Kind::block, record.name)) {
+    all["blocked"] = true;
   }
   directory.apply_due_changes(record.fields, now);
   merge_fields(record.kind, all, record.fields);

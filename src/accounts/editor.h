@@ -54,7 +54,6 @@ class Editor {
  private:
   Result<> link(Record& record, const json::object& given);
   Result<> link_key(Record& record, const json::object& given);
-  [[nodiscard]] json::object with_defaults(Kind kind, json::object given) const;
 
   Actor actor_;
 };

@@ -64,8 +64,10 @@ void best_effort(Fields& fields, Name name) { fields.choice(name, {"best_effort_
 void no_spend(Fields& fields, Name name) {
   const json::value& spend = *fields.value(name);
   if (spend.is_number() && spend.to_number<double>() == 0) return;
-  fields.fail(name, "cannot be set, since it is the sum of the ledger; add allowance with /grants");
+  fields.fail(spend_is_fixed());
 }
+
+void source(Fields& fields, Name name) { fields.choice(name, {"api", "config"}); }
 
 void use_grants(Fields& fields, Name name) {
   fields.fail(name, "is not supported; add allowance with /grants");
@@ -122,6 +124,8 @@ constexpr auto kRules = std::to_array<Rule>({
 
     {"role",                  kKey,                settings,     role},
     {"key_type",              kKey,                settings,     key_type},
+    {"ceilings",              kKey,                settings,     own_use},
+    {"exclusive",             kCustomer,           settings,     own_use, Unset::no},
     {"user_role",             kUser,               settings,     user_role},
     {"models",                kOwner | kPlan,      settings,     models, Unset::list},
     {"priority",              kOwner | kPlan,      settings,     priority},
@@ -164,6 +168,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"owner_key",             kCustomer,           request,      text},
     {"budget_id",             kBudget,             request,      text},
     {"name",                  kPlan,               request,      text},
+    {"source",                kPlan,               request,      source},
     {"spend",                 kOwner,              request,      no_spend},
     {"rpm_limit_type",        kKey | kTeam,        request,      best_effort},
     {"tpm_limit_type",        kKey | kTeam,        request,      best_effort},
@@ -219,9 +224,16 @@ json::value unset_value(Unset unset) {
 
 }  // namespace
 
+Error spend_is_fixed() {
+  return invalid("spend",
+                 "cannot be set, since it is the sum of the ledger; add allowance with /grants");
+}
+
 Result<> check_fields(Kind kind, const json::object& given, bool creating) {
   Fields fields{given};
   for (const Rule& rule : kRules) {
+    // Reading a name also offers it to whoever sends an unknown one.
+    if ((rule.place == refused || rule.check == own_use) && !given.contains(rule.name)) continue;
     const json::value* value = applies(rule, kind) ? fields.value(rule.name) : nullptr;
     if (value == nullptr || (rule.place >= creation && is_blank(*value))) continue;
     if (rule.place == creation && !creating) fields.fail(rule.name, "applies only on creation");

@@ -16,6 +16,8 @@ enum class Place : std::uint8_t {
   refused,       // LiteLLM has it and weir does not, so only a blank value is taken.
 };
 
+Error spend_is_fixed();
+
 // Checks each given field by itself. An unknown one is refused.
 Result<> check_fields(Kind kind, const json::object& given, bool creating);
 // Sets the given fields that are stored; a blank value clears one.

@@ -44,7 +44,19 @@ std::optional<Time> end_of(std::string_view duration, Time from) {
   return std::nullopt;
 }
 
+std::string advice_on(std::string_view name, std::vector<std::string_view> known) {
+  if (std::string near = suggest_name(name, known); !near.empty()) return near;
+  if (known.empty()) return "; this route takes none";
+  std::ranges::sort(known);
+  known.erase(std::ranges::unique(known).begin(), known.end());
+  return fmt::format("; the fields are {}", fmt::join(known, ", "));
+}
+
 }  // namespace
+
+bool is_missing_field(const Error& error) {
+  return error.cause == Cause::invalid_request && error.message.ends_with("is required");
+}
 
 const json::value* Fields::value(std::string_view name) {
   const json::key_value_pair* member = object_.find(name);
@@ -142,14 +154,14 @@ Result<> Fields::problem() const {
 }
 
 Result<> Fields::check() const {
-  if (problem_) return *problem_;
+  if (problem_ && !is_missing_field(*problem_)) return *problem_;
   for (const auto& member : object_) {
     const std::string_view name = member.key();
     if (member.value().is_null() || std::ranges::find(known_, name) != known_.end()) continue;
     return invalid(prefix_ + std::string{name},
-                   "is not a known field" + suggest_name(name, {known_.data(), known_.size()}));
+                   "is not a known field" + advice_on(name, {known_.begin(), known_.end()}));
   }
-  return {};
+  return problem();
 }
 
 }  // namespace weir

@@ -54,7 +54,8 @@ class Fields {
 
   // The first problem, as a 400 that names its field.
   [[nodiscard]] Result<> problem() const;
-  // The same, counting as a problem any member that nothing has read.
+  // The same, counting as a problem any member that nothing has read. That comes ahead of a
+  // missing member, since it is usually the cause.
   [[nodiscard]] Result<> check() const;
 
  private:
@@ -64,5 +65,7 @@ class Fields {
   boost::container::small_vector<std::string_view, 16> known_;
   std::optional<Error> problem_;
 };
+
+bool is_missing_field(const Error& error);
 
 }  // namespace weir

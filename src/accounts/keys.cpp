@@ -7,7 +7,6 @@
 
 #include "accounts/directory.h"
 #include "accounts/fields.h"
-#include "limits/limit_json.h"
 
 namespace weir {
 namespace {
@@ -42,22 +41,6 @@ std::string shown_name(std::string_view secret) {
   return "sk-..." + std::string{secret.size() < kShortest ? "" : secret.substr(secret.size() - 4)};
 }
 
-// Makes values of one field comparable.
-Result<std::int64_t> size_of(const json::object& fields, std::string_view name, Time now) {
-  const json::value& value = fields.at(name);
-  if (name == "duration") {
-    const Result<Time> expiry = read_key_expiry(fields, now);
-    if (!expiry) return expiry.error();
-    return expiry->time_since_epoch().count();
-  }
-  if (name != "budget_duration") {
-    return read_amount(value, name == "max_budget" ? Unit::usd : Unit::requests, name);
-  }
-  const Result<Period> period = read_budget_duration(value, name);
-  if (!period) return period.error();
-  return period->kind == Period::Kind::total ? kAmountMax : period->length().count();
-}
-
 }  // namespace
 
 Result<Time> read_key_expiry(const json::object& given, Time now) {
@@ -66,22 +49,6 @@ Result<Time> read_key_expiry(const json::object& given, Time now) {
   const Time expiry = fields.time_after("duration", now).value_or(kNever);
   if (const Result<> read = fields.problem(); !read) return read.error();
   return expiry;
-}
-
-Result<> apply_key_ceilings(const Config& config, bool creating, Time now, json::object& given) {
-  for (const auto& [name, ceiling] : config.key_field_ceilings) {
-    if (!creating && !given.contains(name)) continue;
-    if (given[name].is_null()) given[name] = ceiling;
-    const Result<std::int64_t> size = size_of(given, name, now);
-    const Result<std::int64_t> most = size_of(config.key_field_ceilings, name, now);
-    if (!size) return size.error();
-    if (!most) return most.error();
-    if (*size > *most) {
-      return invalid(name,
-                     "is above " + json_text(ceiling) + ", its upperbound_key_generate_params");
-    }
-  }
-  return {};
 }
 
 Result<IssuedKey> create_key(Editor& editor, const json::object& given) {

@@ -18,7 +18,5 @@ Result<IssuedKey> regenerate_key(Editor& editor, const Record& key, json::object
 
 // From `duration`; kNever if that is absent, null or "-1".
 Result<Time> read_key_expiry(const json::object& given, Time now);
-// Enforces upperbound_key_generate_params: a field without a value gets its ceiling.
-Result<> apply_key_ceilings(const Config& config, bool creating, Time now, json::object& given);
 
 }  // namespace weir

@@ -48,6 +48,39 @@ Result<json::object> read_change(const json::object& given, Fields& fields) {
   return change;
 }
 
+json::object with_change(json::object fields, json::object change, Time at) {
+  change["at"] = format_time(at);
+  schedule_change(fields, std::move(change));
+  return fields;
+}
+
+// When the change is to take effect, such that it does not lock the owner out by surprise.
+Result<Time> effective_time(const Editor& editor, const Record& owner, const json::object& change) {
+  using State = Subscription::State;
+  const Directory& directory = editor.directory;
+  Time at = parse_time(text_in(change, "at")).value_or(editor.now);
+  const Time soonest = std::max(at, editor.now);
+  const Subscription after =
+      directory.subscription_at(with_change(owner.fields, change, at), soonest);
+  if (after.state != State::active && change.contains("plan_starts_at") && after.calendar.anchor &&
+      directory.subscription_at(owner.fields, soonest).state == State::active) {
+    const Time start = after.calendar.start_of(*after.calendar.anchor);
+    if (start > soonest) at = start;
+  }
+  const bool begins = !text_in(change, "plan_starts_at").empty() || change.contains("plan") ||
+                      change.contains("restart_cycle");
+  if (!begins || change.contains("extend_by") || change.contains("plan_expires_at")) return at;
+
+  const Time then = std::max(at, editor.now);
+  json::object fields = with_change(owner.fields, change, at);
+  directory.apply_due_changes(fields, then);
+  const Time expiry = directory.subscription_at(fields, kEpoch).expires;
+  if (expiry > then) return at;
+  return invalid("extend_by", fmt::format("or plan_expires_at (null for none) is needed: the "
+                                          "subscription's expiry, {}, comes before this change",
+                                          format_time(expiry)));
+}
+
 }  // namespace
 
 Result<Record> change_plan(Editor& editor, const Record& owner, const json::object& given,
@@ -64,7 +97,9 @@ Result<Record> change_plan(Editor& editor, const Record& owner, const json::obje
   if (const Result<> known = editor.check_plan("plan", text_in(*change, "plan")); !known) {
     return known.error();
   }
-  change->emplace("at", format_time(editor.now));
+  const Result<Time> at = effective_time(editor, owner, *change);
+  if (!at) return at.error();
+  (*change)["at"] = format_time(*at);
   Record changed = owner;
   editor.directory.apply_due_changes(changed.fields, editor.now);
   schedule_change(changed.fields, std::move(*change));

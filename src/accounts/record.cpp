@@ -110,14 +110,14 @@ class Filter {
 }  // namespace
 
 std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 7> kNames{"key",    "user", "team", "customer",
-                                                   "budget", "plan", "grant"};
+  constexpr std::array<std::string_view, 8> kNames{"key",    "user", "team",  "customer",
+                                                   "budget", "plan", "grant", "block"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
 std::string_view name_field(Kind kind) {
-  constexpr std::array<std::string_view, 7> kFields{"key",       "user_id", "team_id", "user_id",
-                                                    "budget_id", "name",    "id"};
+  constexpr std::array<std::string_view, 8> kFields{"key",       "user_id", "team_id", "user_id",
+                                                    "budget_id", "name",    "id",      "user_id"};
   return kFields.at(static_cast<std::size_t>(kind));
 }
 
@@ -180,6 +180,13 @@ std::optional<Record> find_record(Database& db, Kind kind, std::string_view name
       db.query(select_records("kind = ? AND name = ? AND home = ?"), number_of(kind), name, home);
   if (!rows.next()) return std::nullopt;
   return read_record(rows);
+}
+
+std::vector<Record> records_named(Database& db, Kind kind, std::string_view name) {
+  Rows rows = db.query(select_records("kind = ? AND name = ?"), number_of(kind), name);
+  std::vector<Record> records;
+  while (rows.next()) records.push_back(read_record(rows));
+  return records;
 }
 
 Result<Record> live_record(Database& db, Kind kind, std::string_view name, OwnerId home) {

@@ -14,8 +14,8 @@
 // The accounts table.
 namespace weir {
 
-// Stored by number: add to the end only.
-enum class Kind : std::uint8_t { key, user, team, customer, budget, plan, grant };
+// Stored by number: add to the end only. A block stands on every customer of its name.
+enum class Kind : std::uint8_t { key, user, team, customer, budget, plan, grant, block };
 std::string_view name_of(Kind kind);
 inline std::int64_t number_of(Kind kind) { return static_cast<std::int64_t>(kind); }
 
@@ -65,6 +65,8 @@ Record record_by_id(Database& db, OwnerId id);
 // Deleted or not.
 std::optional<Record> find_record(Database& db, Kind kind, std::string_view name,
                                   OwnerId home = kGateway);
+// Those of every home, deleted or not.
+std::vector<Record> records_named(Database& db, Kind kind, std::string_view name);
 // not_found unless it is live.
 Result<Record> live_record(Database& db, Kind kind, std::string_view name, OwnerId home = kGateway);
 Result<Record> record_by_alias(Database& db, Kind kind, std::string_view alias);

@@ -59,7 +59,7 @@ void apply(const json::object& change, Time at, const Catalog& catalog, json::ob
   const Time start = moment(fields, "plan_starts_at", calendar).value_or(at);
   const auto expiry = moment(fields, "plan_expires_at", calendar);
   // Time that was paid for is kept, and time that has lapsed is not charged for.
-  const Time from = std::max(at, expiry.value_or(start));
+  const Time from = std::max({at, start, expiry.value_or(start)});
   fields["plan_expires_at"] = format_time(extended(from, *period, calendar));
 }
 

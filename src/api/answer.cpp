@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "accounts/accounts.h"
+#include "accounts/customers.h"
 #include "api/rows.h"
 #include "core/background.h"
 #include "core/text.h"
@@ -147,15 +148,18 @@ Result<Answer> array_answer(Database& db, RecordSearch search, Fields& query) {
                 [](json::array rows) { return json::value(std::move(rows)); }};
 }
 
-Answer owner_answer(Database& db, json::object reply, std::string name, Record owner) {
+Answer owner_answer(Database& db, json::object reply, std::string name, Record owner,
+                    std::optional<Owners> only) {
   RecordSearch keys{.limit = kPageSizeMax};
   (owner.kind == Kind::user ? keys.user : keys.team) = owner.id;
   reply["key_count"] = count_records(db, keys);
+  if (only) keys.id = only->key;
   Answer answer{search_records(db, keys)};
   const std::size_t key_rows = answer.records.size();
   if (owner.kind == Kind::user) {
     reply["teams"] = json::array();
-    const RecordSearch teams{.kind = Kind::team, .with_member = owner.id};
+    RecordSearch teams{.kind = Kind::team, .with_member = owner.id};
+    if (only) teams.id = only->team;
     for (Record& team : search_records(db, teams)) answer.records.push_back(std::move(team));
   }
   answer.records.push_back(std::move(owner));
@@ -170,6 +174,14 @@ Answer owner_answer(Database& db, json::object reply, std::string name, Record o
     return json::value(std::move(reply));
   };
   return answer;
+}
+
+Error first_fault(Fields& fields, const Error& error,
+                  std::initializer_list<std::string_view> unread) {
+  if (!is_missing_field(error)) return error;
+  fields.allow(unread);
+  const Result<> checked = fields.check();
+  return checked ? error : checked.error();
 }
 
 Result<Record> named_record(Database& db, Kind kind, Fields& fields, std::string_view field) {
@@ -223,7 +235,7 @@ Result<Record> find_customer(Database& db, Fields& fields, std::string_view name
   if (!owner) return owner.error();
   if (const std::optional<OwnerId> home = *owner)
     return live_record(db, Kind::customer, name, *home);
-  return sole_record(db, Kind::customer, name);
+  return customer_by_name(db, name);
 }
 
 }  // namespace weir::api

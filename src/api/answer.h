@@ -45,8 +45,15 @@ Result<Answer> page_answer(Database& db, RecordSearch search, Fields& query, std
 // A bare array, as LiteLLM gives for some lists: all of it, or a page if the query asks for one.
 Result<Answer> array_answer(Database& db, RecordSearch search, Fields& query);
 
-// `reply` with the owner's row under `name`, its keys and, for a user, its teams.
-Answer owner_answer(Database& db, json::object reply, std::string name, Record owner);
+// `reply` with the owner's row under `name`, its keys and, for a user, its teams. With `only`, of
+// those just that key and its team.
+Answer owner_answer(Database& db, json::object reply, std::string name, Record owner,
+                    std::optional<Owners> only = {});
+
+// `error`, unless it is for a missing field and there is an unknown one. `unread` are the other
+// fields of the route.
+Error first_fault(Fields& fields, const Error& error,
+                  std::initializer_list<std::string_view> unread = {});
 
 // The record that a required field names.
 Result<Record> named_record(Database& db, Kind kind, Fields& fields, std::string_view field);

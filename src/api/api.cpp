@@ -1,6 +1,10 @@
 #include "api/api.h"
 
+#include <algorithm>
+#include <array>
+
 #include "accounts/accounts.h"
+#include "accounts/directory.h"
 #include "api/routes.h"
 #include "core/log.h"
 #include "core/text.h"
@@ -18,15 +22,26 @@ Error no_route(std::string_view path, const std::string& allowed) {
   return {Cause::not_implemented, fmt::format("weir does not serve {}", feature)};
 }
 
-Result<> authorize(Call& call, Role needed) {
+// Where a key whose subscription is not running can learn why.
+constexpr std::array<std::string_view, 6> kOwnStateRoutes{
+    "/v1/usage", "/v1/usage/history", "/key/info", "/user/info", "/spend/logs", "/spend/logs/v2"};
+
+Result<> authorize(Call& call, const Route& route) {
+  const Role needed = route.role.value_or(Role::admin);
   call.secret = presented_key(call.exchange.headers());
   Result<Caller> caller = call.services.accounts.authenticate(call.secret, call.now);
+  if (!caller && std::ranges::count(kOwnStateRoutes, route.pattern) > 0) {
+    caller = call.services.accounts.directory().authenticate(call.secret, call.now, Purpose::read);
+    if (caller) caller->role = Role::caller;
+  }
   if (!caller) return caller.error();
   call.caller = std::move(*caller);
   if (call.caller.acts_as(needed)) return {};
-  return Error{Cause::forbidden,
-               fmt::format("This route needs the role {}, and the key has the role {}",
-                           name_of(needed), name_of(call.caller.role))};
+  return Error{
+      Cause::forbidden,
+      fmt::format("This route needs the role {0}, and the key has the role {1}. Use the "
+                  "master key, or with it make a key: POST /key/generate {{\"role\": \"{0}\"}}",
+                  name_of(needed), name_of(call.caller.role))};
 }
 
 Result<> read_target(Call& call, std::string_view segment) {
@@ -86,7 +101,7 @@ Task<Result<Reply>> Api::dispatch(http::Exchange& exchange, Time now, http::Head
   const Route& route = *match.route;
   Call call{services_, background_, exchange, now};
   if (route.role) {
-    if (const Result<> allowed = authorize(call, *route.role); !allowed) co_return allowed.error();
+    if (const Result<> allowed = authorize(call, route); !allowed) co_return allowed.error();
   }
   if (const Result<> read = read_target(call, match.segment); !read) co_return read.error();
   Result<std::string_view> text;

@@ -1,5 +1,6 @@
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
@@ -37,7 +38,7 @@ Result<Answer> list(Call& call, Database& db) {
 Result<Answer> remove(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> budget = named_record(editor.db, Kind::budget, fields, "id");
-  if (!budget) return budget.error();
+  if (!budget) return first_fault(fields, budget.error());
   if (const Result<> removed = editor.remove(*budget); !removed) return removed.error();
   return row_answer(budget);
 }
@@ -48,7 +49,8 @@ void add_budget_routes(Router& router) {
   router.add("POST", "/budget/new", Role::admin, editing(create));
   router.add("POST", "/budget/info", Role::read_only, reading(info));
   router.add("GET", "/budget/list", Role::read_only, reading(list));
-  router.add("POST", "/budget/update", Role::admin, editing(update));
+  router.add("POST", "/budget/update", Role::admin,
+             updating(by_name(Kind::budget), taking_fields_of(Kind::budget, update)));
   router.add("POST", "/budget/delete", Role::admin, editing(remove));
 }
 

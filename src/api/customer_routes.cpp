@@ -1,17 +1,20 @@
+#include "accounts/customers.h"
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
 
-// A name that is only in use by one owner means that owner's; a new one is everyone's.
+// A name that is only in use by one owner means that owner's; a new one is nobody's yet.
 Result<OwnerId> home_for(Database& db, Fields& fields, std::string_view name) {
   const Result<std::optional<OwnerId>> owner = customer_owner(db, fields);
   if (!owner) return owner.error();
   if (const std::optional<OwnerId> home = *owner) return *home;
-  const Result<Record> known = sole_record(db, Kind::customer, name);
+  const Result<Record> known = customer_by_name(db, name);
   if (known) return known->home;
   if (known.error().cause != Cause::not_found) return known.error();
+  release_deleted_customer(db, name);
   return kGateway;
 }
 
@@ -29,27 +32,48 @@ Result<Answer> create(Call& call, Editor& editor) {
   return row_answer(editor.create(Kind::customer, name, call.body.as_object(), *home));
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+// The named owner's, else the one that the update is to give to that owner.
+Result<Record> customer_to_update(Call& call, Database& db) {
   Fields fields = call.fields();
-  const Result<Record> customer = named_customer(editor.db, fields, "user_id");
+  Result<Record> customer = named_customer(db, fields, "user_id");
+  if (customer || customer.error().cause != Cause::not_found) return customer;
+  return open_customer(db, fields.text("user_id"));
+}
+
+Result<Answer> update(Call& call, Editor& editor) {
+  Result<Record> customer = customer_to_update(call, editor.db);
+  if (!customer) return customer.error();
+  if (customer->home == kGateway) customer->implicit = false;  // It now has settings to guard.
+  Fields fields = call.fields();
+  const OwnerId home = customer_owner(editor.db, fields).value().value_or(customer->home);
+  if (home != customer->home) customer = move_customer(editor, *customer, home);
   if (!customer) return customer.error();
   return row_answer(editor.update(*customer, call.body.as_object()));
 }
 
-// Blocking a name that is not registered registers it, as in LiteLLM.
+Result<std::vector<Record>> block_one(Editor& editor, std::string_view name, OwnerId home,
+                                      bool blocked) {
+  Result<Record> customer = blocked ? editor.find_or_create(Kind::customer, name, home)
+                                    : live_record(editor.db, Kind::customer, name, home);
+  if (customer) customer = editor.update(*customer, {{"blocked", blocked}});
+  if (!customer) return customer.error();
+  return std::vector<Record>{std::move(*customer)};
+}
+
 Handler set_blocked(bool blocked) {
   return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
     Fields fields = call.fields();
     fields.require({"user_ids"});
+    const Result<std::optional<OwnerId>> owner = customer_owner(editor.db, fields);
+    if (!owner) return first_fault(fields, owner.error());
+    const std::optional<OwnerId> home = *owner;
     Answer answer;
     for (const std::string_view name : fields.texts("user_ids")) {
-      const Result<OwnerId> home = home_for(editor.db, fields, name);
-      if (!home) return home.error();
-      Result<Record> customer = blocked ? editor.find_or_create(Kind::customer, name, *home)
-                                        : live_record(editor.db, Kind::customer, name, *home);
-      if (customer) customer = editor.update(*customer, {{"blocked", blocked}});
-      if (!customer) return customer.error();
-      if (blocked) answer.records.push_back(std::move(*customer));
+      const auto customers =
+          home ? block_one(editor, name, *home, blocked) : block_customers(editor, name, blocked);
+      if (!customers) return customers.error();
+      if (blocked)
+        answer.records.insert(answer.records.end(), customers->begin(), customers->end());
     }
     if (const Result<> read = fields.check(); !read) return read.error();
     answer.shape = [](json::array rows) -> json::value {
@@ -86,10 +110,12 @@ Result<Answer> remove(Call& call, Editor& editor) {
 
 void add_customer_routes(Router& router) {
   for (const std::string root : {"/customer", "/end_user"}) {
-    router.add("POST", root + "/new", Role::admin, editing(create));
+    router.add("POST", root + "/new", Role::admin,
+               editing(taking_fields_of(Kind::customer, create)));
     router.add("GET", root + "/info", Role::read_only, reading(info));
     router.add("GET", root + "/list", Role::read_only, reading(list));
-    router.add("POST", root + "/update", Role::admin, editing(update));
+    router.add("POST", root + "/update", Role::admin,
+               updating(customer_to_update, taking_fields_of(Kind::customer, update)));
     router.add("POST", root + "/delete", Role::admin, editing(remove));
     router.add("POST", root + "/block", Role::admin, set_blocked(true));
     router.add("POST", root + "/unblock", Role::admin, set_blocked(false));

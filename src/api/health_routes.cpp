@@ -45,11 +45,16 @@ json::object model_row(const DeploymentConfig& deployment, const Config& config,
 Task<Result<Reply>> model_info(Call& call) {
   const std::string_view id = text_in(call.parameters, "litellm_model_id");
   const std::shared_ptr<const Config> config = call.services.config();
+  const bool is_operator = call.caller.acts_as(Role::read_only);
   json::array rows;
   Job look_up = [&] {
     for (const DeploymentConfig& deployment : config->deployments) {
-      if (id.empty() || id == deployment.id)
-        rows.push_back(model_row(deployment, *config, call.now));
+      if (!id.empty() && id != deployment.id) continue;
+      if (!is_operator && !call.caller.may_use(deployment.model_name)) continue;
+      json::object row = model_row(deployment, *config, call.now);
+      if (!is_operator)
+        row["litellm_params"] = json::object{{"model", endpoint_of(deployment).at("model")}};
+      rows.push_back(std::move(row));
     }
   };
   co_await call.background.run(std::move(look_up));
@@ -103,8 +108,8 @@ void add_health_routes(Router& router) {
   router.add("GET", "/health/readiness", kAnyone, at_once(readiness));
   router.add("GET", "/status", kAnyone, at_once(status));
   router.add("GET", "/health", Role::read_only, at_once(deployments));
-  router.add("GET", "/model/info", Role::read_only, model_info);
-  router.add("GET", "/v1/model/info", Role::read_only, model_info);
+  router.add("GET", "/model/info", Role::caller, model_info);
+  router.add("GET", "/v1/model/info", Role::caller, model_info);
 }
 
 }  // namespace weir::api

@@ -2,6 +2,7 @@
 #include "accounts/keys.h"
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
@@ -15,14 +16,19 @@ Result<Answer> generate(Call& call, Editor& editor) {
   return issued_answer(create_key(editor, call.body.as_object()));
 }
 
-Result<Answer> regenerate(Call& call, Editor& editor) {
+// The key may be named in the path, in the query, or by the `token` of a row that is sent back.
+Result<Record> find_key(Call& call, Database& db) {
   json::object& given = call.body.as_object();
   if (!call.segment.empty()) given["key"] = call.segment;
   if (const json::value* key = call.parameters.if_contains("key")) given.emplace("key", *key);
-  Fields fields = call.fields();
-  const Result<Record> key = named_record(editor.db, Kind::key, fields, "key");
+  if (const std::string token{text_in(given, "token")}; !token.empty()) given.emplace("key", token);
+  return by_name(Kind::key)(call, db);
+}
+
+Result<Answer> regenerate(Call& call, Editor& editor) {
+  const Result<Record> key = find_key(call, editor.db);
   if (!key) return key.error();
-  return issued_answer(regenerate_key(editor, *key, given));
+  return issued_answer(regenerate_key(editor, *key, call.body.as_object()));
 }
 
 Result<Answer> info(Call& call, Database& db) {
@@ -40,17 +46,17 @@ Result<Answer> info(Call& call, Database& db) {
 }
 
 Result<Answer> update(Call& call, Editor& editor) {
-  Fields fields = call.fields();
-  const Result<Record> key = named_record(editor.db, Kind::key, fields, "key");
+  const Result<Record> key = find_key(call, editor.db);
   if (!key) return key.error();
-  return row_answer(editor.update(*key, call.body.as_object()), {{"key", fields.text("key")}});
+  const json::object& given = call.body.as_object();
+  return row_answer(editor.update(*key, given), {{"key", text_in(given, "key")}});
 }
 
 Handler set_blocked(bool blocked) {
   return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
     Fields fields = call.fields();
     const Result<Record> key = named_record(editor.db, Kind::key, fields, "key");
-    if (!key) return key.error();
+    if (!key) return first_fault(fields, key.error());
     if (const Result<> read = fields.check(); !read) return read.error();
     return row_answer(editor.update(*key, {{"blocked", blocked}}));
   });
@@ -79,6 +85,9 @@ RecordSearch read_search(Database& db, Fields& query) {
   if (order == "updated_at") search.order = updated;
   if (order == "token") search.order = name;
   if (order == "key_alias") search.order = alias;
+  for (const std::string_view group : {"organization_id", "project_id", "access_group_id"}) {
+    if (!query.text(group).empty()) search.id = kUnknownOwner;  // No key has one.
+  }
   // These widen what LiteLLM shows to a plain user, and an operator sees every key already.
   query.allow({"include_team_keys", "include_created_by_keys", "expand"});
   return search;
@@ -112,12 +121,13 @@ void add_key_routes(Router& router) {
   router.add("POST", "/key/generate", Role::admin, editing(generate));
   router.add("GET", "/key/info", Role::caller, reading(info));
   router.add("GET", "/key/list", Role::read_only, reading(list));
-  router.add("POST", "/key/update", Role::admin, editing(update));
+  router.add("POST", "/key/update", Role::admin,
+             updating(find_key, taking_fields_of(Kind::key, update)));
   router.add("POST", "/key/delete", Role::admin, editing(remove));
   router.add("POST", "/key/block", Role::admin, set_blocked(true));
   router.add("POST", "/key/unblock", Role::admin, set_blocked(false));
-  router.add("POST", "/key/regenerate", Role::admin, editing(regenerate));
-  router.add("POST", "/key/{key}/regenerate", Role::admin, editing(regenerate));
+  router.add("POST", "/key/regenerate", Role::admin, updating(find_key, regenerate));
+  router.add("POST", "/key/{key}/regenerate", Role::admin, updating(find_key, regenerate));
 }
 
 }  // namespace weir::api

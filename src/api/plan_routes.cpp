@@ -4,6 +4,7 @@
 #include "api/answer.h"
 #include "api/routes.h"
 #include "api/rows.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
@@ -79,7 +80,10 @@ Result<Record> named_owner(Database& db, Fields& fields) {
 Result<Answer> change_subscription(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> owner = named_owner(editor.db, fields);
-  if (!owner) return owner.error();
+  if (!owner)
+    return first_fault(fields, owner.error(),
+                       {"id", "at", "plan", "timezone", "plan_starts_at", "plan_expires_at",
+                        "extend_by", "restart_cycle"});
   return row_answer(change_plan(editor, *owner, call.body.as_object(), fields));
 }
 
@@ -90,7 +94,9 @@ Result<Answer> cancel_change(Call& call, Editor& editor) {
 Result<Answer> add_grant(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> owner = named_owner(editor.db, fields);
-  if (!owner) return owner.error();
+  if (!owner)
+    return first_fault(fields, owner.error(),
+                       {"id", "unit", "per", "amount", "duration", "expires_at", "reason"});
   return row_answer(create_grant(editor, *owner, fields));
 }
 
@@ -115,7 +121,7 @@ Result<Answer> list_grants(Call& call, Database& db) {
 
 void add_plan_routes(Router& router) {
   router.add("GET", "/plans", Role::read_only, reading(list_plans));
-  router.add("POST", "/plans", Role::admin, editing(create_plan));
+  router.add("POST", "/plans", Role::admin, editing(taking_fields_of(Kind::plan, create_plan)));
   router.add("GET", "/plans/{name}", Role::read_only, reading(show_plan));
   router.add("PUT", "/plans/{name}", Role::admin, editing(edit_plan));
   router.add("PATCH", "/plans/{name}", Role::admin, editing(edit_plan));

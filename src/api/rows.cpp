@@ -7,6 +7,7 @@
 #include "accounts/field_rules.h"
 #include "accounts/grants.h"
 #include "accounts/members.h"
+#include "accounts/presets.h"
 #include "ledger/ledger.h"
 #include "limits/limit_json.h"
 
@@ -36,7 +37,8 @@ Period budget_period(const Record& record, const Terms& terms) {
   }
   Period period;
   for (const Limit& limit : terms.limits) {
-    if (limit.unit == Unit::usd && limit.is_quota() && limit.models.empty() && !limit.per_session) {
+    const bool resets = limit.is_quota() || limit.algorithm == Algorithm::fixed_window;
+    if (limit.unit == Unit::usd && resets && limit.models.empty() && !limit.per_session) {
       period = limit.per;
     }
   }
@@ -118,6 +120,7 @@ Task<Result<json::object>> row_of(Call& call, Record& record, json::object row) 
   Window window{kEpoch, kNever};
   if (const auto terms = directory.terms_of(record.id, now)) {
     add_terms(*terms, row);
+    if (record.fields.contains("ceilings")) show_ceilings(record.fields, terms->limits, row);
     window = terms->calendar.window(budget_period(record, *terms), now);
     row["budget_reset_at"] = time_or_null(window.end);
   }

@@ -78,13 +78,14 @@ std::optional<Nanodollars> read_dollars(Fields& query, std::string_view name) {
 Result<Owners> read_owners(Call& call, Fields& query, Database& db) {
   Owners owners{.user = filter_id(db, Kind::user, query.text("user_id")).value_or(kNobody),
                 .team = filter_id(db, Kind::team, query.text("team_id")).value_or(kNobody)};
-  if (const std::string_view key = query.text("api_key"); !key.empty()) {
-    const Result<Caller> holder = call.services.accounts.identify(key, call.now);
+  const std::string_view named = query.text("api_key");
+  if (!named.empty() && named != "master_key") {
+    const Result<Caller> holder = call.services.accounts.identify(named, call.now);
     owners.key = holder ? holder->parties.owners.key : kUnknownOwner;
   }
   if (const std::string_view alias = query.text("key_alias"); !alias.empty()) {
     const Result<Record> key = record_by_alias(db, Kind::key, alias);
-    owners.key = key && (owners.key == kNobody || owners.key == key->id) ? key->id : kUnknownOwner;
+    owners.key = key && (named.empty() || owners.key == key->id) ? key->id : kUnknownOwner;
   }
   if (call.caller.acts_as(Role::read_only)) return owners;
   const OwnerId own = call.caller.parties.owners.key;
@@ -104,6 +105,10 @@ Task<Result<EntrySearch>> read_search(Call& call, Fields& query) {
   search.request_id = query.text("request_id");
   const std::string_view status = query.choice("status_filter", {"success", "failure"});
   if (!status.empty()) search.failed = status == "failure";
+  if (call.parameters.contains("error_code")) {
+    query.fail("error_code",
+               "is not supported, since a row keeps no status code; use status_filter=failure");
+  }
   search.min_cost = read_dollars(query, "min_spend");
   search.max_cost = read_dollars(query, "max_spend");
   search.from = query.time("start_date").value_or(kEpoch);

@@ -1,6 +1,7 @@
 #include "accounts/members.h"
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
@@ -29,7 +30,7 @@ Handler set_blocked(bool blocked) {
   return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
     Fields fields = call.fields();
     const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
-    if (!team) return team.error();
+    if (!team) return first_fault(fields, team.error());
     if (const Result<> read = fields.check(); !read) return read.error();
     return row_answer(editor.update(*team, {{"blocked", blocked}}));
   });
@@ -38,7 +39,7 @@ Handler set_blocked(bool blocked) {
 Result<Answer> info(Call& call, Database& db) {
   Fields query = call.query();
   const Result<Record> team = named_record(db, Kind::team, query, "team_id");
-  if (!team) return team.error();
+  if (!team) return first_fault(query, team.error());
   json::array memberships = members_of(db, team->id);
   for (json::value& member : memberships) member.as_object()["team_id"] = team->name;
   return owner_answer(db, {{"team_id", team->name}, {"team_memberships", std::move(memberships)}},
@@ -47,9 +48,10 @@ Result<Answer> info(Call& call, Database& db) {
 
 Result<Answer> list(Call& call, Database& db) {
   Fields query = call.query();
-  return array_answer(
-      db, {.kind = Kind::team, .with_member = filter_id(db, Kind::user, query.text("user_id"))},
-      query);
+  RecordSearch search{.kind = Kind::team,
+                      .with_member = filter_id(db, Kind::user, query.text("user_id"))};
+  if (!query.text("organization_id").empty()) search.id = kUnknownOwner;  // No team has one.
+  return array_answer(db, search, query);
 }
 
 Result<Answer> remove(Call& call, Editor& editor) {
@@ -66,7 +68,7 @@ Result<Answer> member_add(Call& call, Editor& editor) {
     fields.fail("max_budget_in_team", "is not supported; set max_budget on the user or its key");
   }
   const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
-  if (!team) return team.error();
+  if (!team) return first_fault(fields, team.error());
   if (const Result<> read = fields.check(); !read) return read.error();
   auto records = add_members(editor, *team, *fields.value("member"), "member");
   if (!records) return records.error();
@@ -83,11 +85,11 @@ Result<Answer> member_delete(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const std::string_view email = fields.text("user_email");
   const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
-  if (!team) return team.error();
+  if (!team) return first_fault(fields, team.error(), {"user_id"});
   const Result<Record> user = fields.text("user_id").empty() && !email.empty()
                                   ? record_by_alias(editor.db, Kind::user, email)
                                   : named_record(editor.db, Kind::user, fields, "user_id");
-  if (!user) return user.error();
+  if (!user) return first_fault(fields, user.error());
   if (const Result<> read = fields.check(); !read) return read.error();
   if (const Result<> removed = remove_member(editor, *team, *user); !removed)
     return removed.error();
@@ -100,7 +102,8 @@ void add_team_routes(Router& router) {
   router.add("POST", "/team/new", Role::admin, editing(create));
   router.add("GET", "/team/info", Role::read_only, reading(info));
   router.add("GET", "/team/list", Role::read_only, reading(list));
-  router.add("POST", "/team/update", Role::admin, editing(update));
+  router.add("POST", "/team/update", Role::admin,
+             updating(by_name(Kind::team), taking_fields_of(Kind::team, update)));
   router.add("POST", "/team/delete", Role::admin, editing(remove));
   router.add("POST", "/team/block", Role::admin, set_blocked(true));
   router.add("POST", "/team/unblock", Role::admin, set_blocked(false));

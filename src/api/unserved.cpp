@@ -60,6 +60,7 @@ constexpr auto kUnserved = std::to_array<Unserved>({
     {"/key/health", "callback health checks"},
     {"/key/service-account", "service accounts"},
     {"/mcp", "MCP"},
+    {"/metrics", "Prometheus metrics"},
     {"/model/delete", "editing models through the API"},
     {"/model/new", "editing models through the API"},
     {"/model/update", "editing models through the API"},
@@ -74,7 +75,7 @@ constexpr auto kUnserved = std::to_array<Unserved>({
     {"/sso", "single sign-on"},
     {"/tag", "tag management"},
     {"/team/daily", "daily activity reports"},
-    {"/team/member_update", "limits for a team's members"},
+    {"/team/member_update", "changes to a team member's role or budget"},
     {"/user/daily", "daily activity reports"},
     {"/utils", "LiteLLM's utilities"},
 });

@@ -16,11 +16,19 @@ constexpr Period kDay{Period::Kind::days, 1};
 
 using History = std::map<std::pair<Time, std::string>, Totals>;
 
-// A date with no time is a day in the caller's zone, and `to` takes the whole of it.
+// A date with no time is a day in the caller's zone, and the end takes the whole of it.
 std::optional<Time> read_bound(Fields& query, std::string_view name, const Calendar& calendar) {
   const std::optional<Time> time = query.time(name);
   if (!time || query.text(name).size() > std::string_view{"2000-01-01"}.size()) return time;
-  return calendar.start_of(Calendar{}.day_of(*time) + (name == "to" ? 1 : 0));
+  return calendar.start_of(Calendar{}.day_of(*time) + (name == "to" || name == "end_date" ? 1 : 0));
+}
+
+// Whichever of a bound's two names the query uses.
+std::string_view bound_name(Fields& query, std::string_view name, std::string_view synonym) {
+  const bool has_name = query.value(name) != nullptr;
+  if (query.value(synonym) == nullptr) return name;
+  if (has_name) query.fail(synonym, fmt::format("cannot go with {}", name));
+  return synonym;
 }
 
 // A leading quote stops a spreadsheet from running a model's name as a formula.
@@ -73,17 +81,20 @@ const Calendar& calendar_of(const Parties& parties) {
 }  // namespace
 
 Task<Result<Reply>> usage_history(Call& call) {
-  const Calendar& calendar = calendar_of(call.caller.parties);
   Fields query = call.query();
+  if (const Result<> viewed = view_as_named_key(call, query); !viewed) co_return viewed.error();
+  const Calendar& calendar = calendar_of(call.caller.parties);
+  const std::string_view first = bound_name(query, "from", "start_date");
+  const std::string_view last = bound_name(query, "to", "end_date");
   const bool hourly = query.choice("granularity", {"hour", "day"}) == "hour";
   const bool as_csv = query.choice("format", {"json", "csv"}) == "csv";
   const std::string_view model = query.text("model");
   const Period step = hourly ? kHour : kDay;
-  const Time to = read_bound(query, "to", calendar).value_or(calendar.window(step, call.now).end);
-  const Time from = read_bound(query, "from", calendar)
+  const Time to = read_bound(query, last, calendar).value_or(calendar.window(step, call.now).end);
+  const Time from = read_bound(query, first, calendar)
                         .value_or(std::max(kEpoch, to - std::chrono::days{hourly ? 2 : 31}));
-  if (from > to) query.fail("from", "must not be after to");
-  if (to - from > kSpanMax) query.fail("from", "must be within 400 days of to");
+  if (from > to) query.fail(first, fmt::format("must not be after {}", last));
+  if (to - from > kSpanMax) query.fail(first, fmt::format("must be within 400 days of {}", last));
   if (const Result<> checked = query.check(); !checked) co_return checked.error();
 
   const OwnerId key = call.caller.parties.owners.key;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "accounts/accounts.h"
+#include "accounts/directory.h"
 #include "core/text.h"
 #include "gateway/call_headers.h"
 #include "gateway/limit_headers.h"
@@ -39,7 +41,8 @@ Result<CallHeaders> read_names(Call& call) {
   Fields query = call.query();
   const std::string_view customer = query.text("customer");
   const std::string_view session = query.text("session");
-  if (const Result<> problem = query.problem(); !problem) return problem.error();
+  if (const Result<> viewed = view_as_named_key(call, query); !viewed) return viewed.error();
+  if (const Result<> checked = query.check(); !checked) return checked.error();
   auto asked = read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
   if (asked && !customer.empty()) asked->customer = customer;
   if (asked && !session.empty()) asked->session = session;
@@ -50,8 +53,8 @@ Task<Result<Reply>> show_usage(Call& call, Quota& quota) {
   const Result<CallHeaders> asked = read_names(call);
   if (!asked) co_return asked.error();
   if (!asked->customer.empty()) {
-    const Result<> added =
-        co_await call.services.accounts.add_customer(call.caller, asked->customer, call.now);
+    const Result<Naming> added = call.services.accounts.directory().add_customer(
+        call.caller, asked->customer, call.now, Purpose::read);
     if (!added) co_return added.error();
   }
   Hold hold{quota.bookkeeper(), call.caller.parties, "", asked->session};
@@ -116,6 +119,19 @@ Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Rep
 }
 
 }  // namespace
+
+Result<> view_as_named_key(Call& call, Fields& query) {
+  const std::string_view named = query.text("key");
+  if (named.empty()) return {};
+  Result<Caller> holder = call.services.accounts.identify(named, call.now);
+  const bool is_own = holder && holder->parties.owners.key == call.caller.parties.owners.key;
+  if (!is_own && !call.caller.acts_as(Role::read_only)) {
+    return Error{Cause::forbidden, "This key may only read its own usage"};
+  }
+  if (!holder) return holder.error();
+  call.caller = std::move(*holder);
+  return {};
+}
 
 void add_usage_routes(Router& router, Quota& quota, const Models& models) {
   router.add("GET", "/v1/usage", Role::caller, [&](Call& call) { return show_usage(call, quota); });

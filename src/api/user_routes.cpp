@@ -1,7 +1,9 @@
+#include "accounts/accounts.h"
 #include "accounts/keys.h"
 #include "accounts/members.h"
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/updating.h"
 
 namespace weir::api {
 namespace {
@@ -50,24 +52,39 @@ Result<Answer> create(Call& call, Editor& editor) {
   return row_answer(user, std::move(more));
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Record> find_user(Call& call, Database& db) {
   Fields fields = call.fields();
   const std::string_view name = fields.text("user_id");
   const std::string_view email = fields.text("user_email");
   if (name.empty() && email.empty()) fields.fail("user_id", "or user_email is required");
   if (const Result<> read = fields.problem(); !read) return read.error();
-  Result<Record> user = name.empty() ? record_by_alias(editor.db, Kind::user, email)
-                                     : live_record(editor.db, Kind::user, name);
+  return name.empty() ? record_by_alias(db, Kind::user, email) : live_record(db, Kind::user, name);
+}
+
+Result<Answer> update(Call& call, Editor& editor) {
+  Result<Record> user = find_user(call, editor.db);
+  if (!user && user.error().cause != Cause::not_found) return user.error();
   user = user ? editor.update(*user, call.body.as_object()) : create_user(call, editor);
   if (!user) return user.error();
   return row_answer_in({{"user_id", user->name}}, "data", user);
 }
 
 Result<Answer> info(Call& call, Database& db) {
+  const Owners& owners = call.caller.parties.owners;
+  const std::string own = call.services.accounts.name_of(owners.user);
+  if (!own.empty()) call.parameters.emplace("user_id", own);
+  std::optional<Owners> only;
+  if (!call.caller.acts_as(Role::read_only)) {
+    if (own.empty()) return Error{Cause::forbidden, "This key has no user, and may read no other"};
+    if (text_in(call.parameters, "user_id") != own) {
+      return Error{Cause::forbidden, "This key may only read its own user"};
+    }
+    only = owners;
+  }
   Fields query = call.query();
   const Result<Record> user = named_record(db, Kind::user, query, "user_id");
-  if (!user) return user.error();
-  return owner_answer(db, {{"user_id", user->name}}, "user_info", *user);
+  if (!user) return first_fault(query, user.error());
+  return owner_answer(db, {{"user_id", user->name}}, "user_info", *user, only);
 }
 
 Result<Answer> list(Call& call, Database& db) {
@@ -87,9 +104,10 @@ Result<Answer> remove(Call& call, Editor& editor) {
 
 void add_user_routes(Router& router) {
   router.add("POST", "/user/new", Role::admin, editing(create));
-  router.add("GET", "/user/info", Role::read_only, reading(info));
+  router.add("GET", "/user/info", Role::caller, reading(info));
   router.add("GET", "/user/list", Role::read_only, reading(list));
-  router.add("POST", "/user/update", Role::admin, editing(update));
+  router.add("POST", "/user/update", Role::admin,
+             updating(find_user, taking_fields_of(Kind::user, update)));
   router.add("POST", "/user/delete", Role::admin, editing(remove));
 }
 

@@ -238,7 +238,9 @@ std::optional<Limit> read_budget(const Members& members, std::string_view amount
   const auto amount = members.amount(amount_name, Unit::usd);
   const auto duration = members.read(duration_name, read_budget_duration);
   if (!amount) return std::nullopt;
-  return Limit::make(Unit::usd, duration.value_or(Period{}), *amount);
+  Limit budget = Limit::make(Unit::usd, duration.value_or(Period{}), *amount);
+  budget.algorithm = Algorithm::fixed_window;  // As in LiteLLM, however short the period.
+  return budget;
 }
 
 // LiteLLM takes a bare amount, or an object under either of two pairs of names.

@@ -130,3 +130,19 @@ test("a bad parameter is a 400 naming it", async (t) => {
     assert.match(assertError(await history(query), 400), new RegExp(query.split("=")[0]));
   }
 });
+
+test("an operator reads any key's usage and history, by secret or hash", async (t) => {
+  const { weir, key, history } = await setupHistory(t, { plan: "tokyo" });
+  const reader = await weir.makeKey({ role: "read_only" });
+  const { token } = ok(await weir.get("/key/info", key)).info;
+  const dates = "start_date=2027-01-13&end_date=2027-01-13";
+  const own = ok(await history("from=2027-01-13&to=2027-01-13"));
+  assert.equal(own.data.length, 2);
+
+  for (const name of [key, token]) {
+    assert.equal(ok(await weir.get(`/v1/usage?key=${name}`, reader)).plan, "tokyo");
+    assert.deepEqual(ok(await weir.get(`/v1/usage/history?key=${name}&${dates}`, reader)), own);
+  }
+  assertError(await weir.get("/v1/usage?key=sk-unknown", reader), 404);
+  assertError(await weir.get("/v1/usage?user_id=u", reader), 400);
+});

@@ -162,7 +162,9 @@ test("keys are listed by page, filter and order", async (t) => {
     keys: [hashes[1], hashes[3]],
     total_count: 6,
   });
-  assertHas(await list("user_id=nobody"), { keys: [] });
+  for (const name of ["user_id", "organization_id", "project_id", "access_group_id"]) {
+    assertHas(await list(`${name}=nobody&expand=user`), { keys: [] });
+  }
   assertHas(await list(`key_hash=${hashes[4]}`), { keys: [hashes[4]] });
   assertHas((await list("key_alias=k7&return_full_object=true")).keys[0], { user_id: "u1" });
   assert.match(assertError(await weir.get("/key/list?size=101"), 400), /^size/);
@@ -182,4 +184,15 @@ test("LiteLLM's defaults and ceilings for new keys apply", async (t) => {
     assertError(await weir.post("/key/generate", { max_budget: 11 }), 400),
     /^max_budget/,
   );
+});
+
+test("a budget of under an hour is a fixed window that resets when it says", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey({ max_budget: 1, budget_duration: "30m" });
+  assertServed(await weir.chat(key));
+  clock.advance(HOUR / 4);
+  assertSameTime(ok(await weir.get("/key/info", key)).info.budget_reset_at, "2027-01-13T12:30Z");
+  const limit = await weir.limit(key);
+  assertHas(limit, { algorithm: "fixed_window", used: 0.00003 });
+  assertSameTime(limit.resets_at, "2027-01-13T12:30Z");
 });

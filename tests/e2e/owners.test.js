@@ -179,3 +179,72 @@ test("customers and budgets work as in LiteLLM, under both names", async (t) => 
     ["unseen"],
   );
 });
+
+async function setupTeams(t, config) {
+  const { weir } = await setup(t, { now: NOON, config });
+  for (const team_id of ["a", "b"]) ok(await weir.post("/team/new", { team_id }));
+  return { weir, a: await weir.makeKey({ team_id: "a" }), b: await weir.makeKey({ team_id: "b" }) };
+}
+
+test("a customer with no owner passes to the first team that calls for it", async (t) => {
+  const { weir, a, b } = await setupTeams(t);
+  const customer = { user_id: "c", limits: daily(2) };
+  ok(await weir.post("/customer/new", customer));
+  assertServed(await weir.chat(await weir.makeKey(), { user: "c" }));
+  assert.deepEqual(ok(await weir.get("/v1/usage?customer=c", b)).limits, []);
+  assertServed(await weir.chat(a, { user: "c" }));
+  await weir.restart("SIGKILL");
+  assertOutOfQuota(await weir.chat(a, { user: "c" }));
+  assert.match(assertError(await weir.chat(b, { user: "c" }), 403), /another team/);
+  assertError(await weir.get("/v1/usage?customer=c", b), 403);
+  assertHas(ok(await weir.get("/customer/info?end_user_id=c")), {
+    owner: { scope: "team", id: "a" },
+  });
+
+  ok(await weir.post("/customer/update", { user_id: "c", team_id: "b" }));
+  assertError(await weir.chat(a, { user: "c" }), 403);
+  ok(await weir.post("/customer/delete", { user_ids: ["c"] }));
+  ok(await weir.post("/customer/new", customer));
+  assertOutOfQuota(await weir.chat(b, { user: "c" }));
+});
+
+test("reading usage registers no customer", async (t) => {
+  const { weir, a } = await setupTeams(t, { litellm_settings: { max_end_user_budget: 1 } });
+  ok(await weir.get("/v1/usage?customer=c", a));
+  assert.deepEqual(ok(await weir.get("/customer/list")), []);
+});
+
+test("a block with no owner covers every customer of the name, present and future", async (t) => {
+  const { weir, a, b } = await setupTeams(t);
+  for (const team_id of ["a", "b"]) ok(await weir.post("/customer/new", { user_id: "c", team_id }));
+  const user_ids = ["c", "unseen"];
+  ok(await weir.post("/customer/block", { user_ids }));
+  await weir.restart("SIGKILL");
+  const statuses = async (keys) => {
+    const replies = keys.flatMap((key) => user_ids.map((user) => weir.chat(key, { user })));
+    return [...new Set((await Promise.all(replies)).map((reply) => reply.status))];
+  };
+  const keys = [a, b, await weir.makeKey({ user_id: "later" }), await weir.makeKey()];
+  assert.deepEqual(await statuses(keys), [403]);
+  ok(await weir.post("/customer/unblock", { user_ids }));
+  assert.deepEqual(await statuses([...keys, await weir.makeKey({ user_id: "last" })]), [200]);
+});
+
+test("a row can be sent back as an update, but its spend cannot be changed", async (t) => {
+  const { weir, a } = await setupTeams(t);
+  ok(await weir.post("/customer/new", { user_id: "c", max_budget: 0.15 }));
+  ok(await weir.post("/key/update", { key: a, user_id: "u", duration: "1d", spend: 0 }));
+  assertServed(await weir.chat(a, { user: "c" }));
+  for (const [kind, row] of [
+    ["key", ok(await weir.get("/key/info", a)).info],
+    ["user", ok(await weir.get("/user/info?user_id=u")).user_info],
+    ["team", ok(await weir.get("/team/info?team_id=a")).team_info],
+    ["customer", ok(await weir.get("/customer/info?end_user_id=c"))],
+  ]) {
+    const update = (more) => weir.post(`/${kind}/update`, { ...row, ...more });
+    assert.match(assertError(await update({ spend: 0 }), 400), /^spend.*\/grants/);
+    assert.match(assertError(await update({ created_by: "me" }), 400), /^created_by/);
+    const updated = ok(await update({ rpm_limit: 3 }));
+    assertHas(updated.data ?? updated, { rpm_limit: 3, spend: 0.00003 });
+  }
+});

@@ -134,3 +134,23 @@ test("a grant is given once, spent once and listed with what is left", async (t)
   assertHas(ok(await weir.get("/grants/g")), { used: 1, remaining: 0, expired: true });
   assert.equal(ok(await weir.get("/grants?active=true")).total, 0);
 });
+
+test("a plan can be put back as it was read", async (t) => {
+  const { weir } = await setup(t, { now: NOON });
+  ok(await weir.post("/plans", { name: "p", rpm_limit: 5, max_budget: 0.15 }));
+  const body = { ...ok(await weir.get("/plans/p")), priority: "low" };
+  assert.deepEqual(ok(await weir.request("PUT", "/plans/p", { key: weir.masterKey, body })), body);
+});
+
+test("a lapsed subscriber reads its own state, and does nothing else", async (t) => {
+  const { weir } = await setup(t, { now: NOON, config: { plans } });
+  const subscription = { plan: "free", plan_expires_at: "2027-01-10" };
+  const user = ok(await weir.post("/user/new", { ...subscription, user_role: "proxy_admin" }));
+  const key = await weir.makeKey({ user_id: user.user_id, plan: "pro" });
+  assertSameTime(ok(await weir.get("/v1/usage", key)).expires_at, "2027-01-10T00:00Z");
+  for (const path of ["/v1/usage/history", "/key/info"]) ok(await weir.get(path, key));
+  for (const path of ["/key/list", `/key/info?key=${user.token}`]) {
+    assertError(await weir.get(path, key), 403);
+  }
+  assertError(await weir.chat(key), 403);
+});

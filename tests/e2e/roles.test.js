@@ -4,6 +4,7 @@ import {
   assertError,
   assertHas,
   assertServed,
+  MODEL,
   meterFor,
   NOON,
   ok,
@@ -19,7 +20,6 @@ const READS = [
   "/plans",
   "/grants",
   "/audit",
-  "/model/info",
   "/health",
 ];
 const WRITES = [
@@ -61,7 +61,7 @@ for (const [role, may] of [
 
 test("with no key, only health and status answer", async (t) => {
   const { weir } = await setup(t);
-  for (const path of [...READS, "/key/info", "/spend/logs", "/spend/logs/v2"]) {
+  for (const path of [...READS, "/key/info", "/model/info", "/spend/logs", "/spend/logs/v2"]) {
     assertError(await weir.request("GET", path), 401, "invalid_api_key");
   }
   for (const path of WRITES) assertError(await weir.post(path, {}, "sk-wrong"), 401);
@@ -79,7 +79,10 @@ test("a caller reads itself and nobody else", async (t) => {
     "/key/info?key=sk-unknown",
     `/spend/logs?api_key=${theirs.token}`,
     "/spend/logs/v2?key_alias=theirs",
-    "/user/info?user_id=u",
+    "/user/info?user_id=other",
+    `/v1/usage?key=${theirs.token}`,
+    `/v1/usage/history?key=${theirs.token}`,
+    "/spend/logs?api_key=master_key",
   ]) {
     assertError(await weir.get(path, mine.key), 403);
   }
@@ -130,6 +133,8 @@ test("a route that weir lacks is told apart from a wrong path or method", async 
     ["/v1/images/generations", 501, /images/],
     ["/organization/new", 501, /organizations/],
     ["/model/new", 501, /editing models/],
+    ["/metrics", 501, /metrics/],
+    ["/team/member_update", 501, /member's role/],
     ["/imagesque", 404, /no such route/],
     ["/key/list", 405, /GET/],
   ]) {
@@ -137,5 +142,29 @@ test("a route that weir lacks is told apart from a wrong path or method", async 
     assert.match(assertError(reply, status), message);
     assert.match(reply.headers["x-request-id"], /^req_/);
     assert.equal(reply.headers.allow, status === 405 ? "GET" : undefined);
+  }
+});
+
+test("a caller reads its own user and models, and is told how to get more", async (t) => {
+  const { weir } = await setup(t);
+  const { key, token } = ok(await weir.post("/key/generate", { user_id: "u", models: [MODEL] }));
+  const barred = await weir.makeKey({ user_id: "u", models: ["none"] });
+  const info = ok(await weir.get("/user/info", key));
+  assert.deepEqual([info.user_id, info.keys.map((row) => row.token)], ["u", [token]]);
+  const { data } = ok(await weir.get("/model/info", key));
+  assert.deepEqual(
+    data.map((row) => [row.model_name, Object.keys(row.litellm_params)]),
+    [[MODEL, ["model"]]],
+  );
+  assert.deepEqual(ok(await weir.get("/model/info", barred)).data, []);
+  assert.match(assertError(await weir.get("/key/list", key), 403), /key\/generate.*read_only/);
+});
+
+test("an unknown field is named ahead of the missing one that it stands for", async (t) => {
+  const { weir } = await setup(t);
+  for (const path of WRITES.filter((path) => path !== "/key/regenerate")) {
+    const message = assertError(await weir.post(path, { whatever: 1 }), 400);
+    assert.match(message, /^whatever is not a known field; the fields are \w/, path);
+    assert.doesNotMatch(message, /guardrails/);
   }
 });

@@ -129,3 +129,14 @@ test("models are described without their keys, and without being called", async 
   assert.ok(!(info.text + health.text).includes(PROVIDER_KEY));
   assert.equal(provider.inputTokens, 0);
 });
+
+test("the master key's rows are found by the name that they show", async (t) => {
+  const { weir } = await setup(t, { now: NOON });
+  for (const key of [weir.masterKey, await weir.makeKey()]) assertServed(await weir.chat(key));
+  const rows = ok(await weir.get("/spend/logs?api_key=master_key"));
+  assert.deepEqual(
+    rows.map((row) => row.api_key),
+    ["master_key"],
+  );
+  assert.match(assertError(await weir.get("/spend/logs/v2?error_code=429"), 400), /status_filter/);
+});

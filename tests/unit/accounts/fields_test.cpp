@@ -45,6 +45,15 @@ TEST(Fields, NamesTheFirstProblemWithItsPath) {
   EXPECT_EQ(field_at_fault(fields.check()), "[3].count");
 }
 
+TEST(Fields, AnUnknownFieldComesBeforeAMissingOneAndListsTheOthers) {
+  const json::object object = object_of("{'quantity':1}");
+  Fields fields{object};
+  fields.require({"count"});
+  fields.flag("on");
+  EXPECT_EQ(fields.check().error().message,
+            "quantity is not a known field; the fields are count, on");
+}
+
 TEST(Fields, ReadsNumbersAndFlagsFromTextOnlyInAQuery) {
   const json::object object = object_of("{'count':'12','on':'true'}");
   Fields query{object, "", Fields::Source::query};

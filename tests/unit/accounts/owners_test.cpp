@@ -113,10 +113,47 @@ TEST_F(Keys, GetDefaultsAndStayUnderCeilings) {
   config.key_field_ceilings = object_of("{'max_budget':10,'duration':'1d'}");
   ASSERT_TRUE(reload());
   const IssuedKey made = key();
-  EXPECT_THAT(limits_of(party(made)), ElementsAre("7 requests per minute", "$10 in total"));
+  EXPECT_THAT(limits_of(party(made)), ElementsAre("$10 in total", "7 requests per minute"));
   EXPECT_EQ(made.record.expires, kNoon + 24h);
   EXPECT_EQ(field_at_fault(try_key("{'max_budget':10.01}")), "max_budget");
   EXPECT_EQ(field_at_fault(update(made.record.id, "{'duration':'-1'}")), "duration");
+}
+
+TEST_F(Keys, ACeilingOnlyLowersOrRefuses) {
+  config.key_field_ceilings = object_of("{'rpm_limit':1000}");
+  configure_plan("small", "{'rpm_limit':60}");
+  configure_plan("large", "{'rpm_limit':5000}");
+  create(Kind::budget, "b", "{'rpm_limit':30}");
+  const std::string list = "{'limits':[{'unit':'requests','per':'minute','limit':";
+  for (const auto& [given, limit] :
+       std::vector<std::pair<std::string, std::string>>{{"{}", "1000"},
+                                                        {"{'plan':'small'}", "60"},
+                                                        {"{'plan':'large'}", "1000"},
+                                                        {"{'budget_id':'b'}", "30"},
+                                                        {list + "5}]}", "5"}}) {
+    EXPECT_THAT(limits_of(party(key(given))), ElementsAre(limit + " requests per minute")) << given;
+  }
+  EXPECT_EQ(field_at_fault(try_key(list + "1001}]}")), "limits");
+
+  const IssuedKey made = key();
+  ASSERT_TRUE(subscribe(made.record.id, "{'id':'1','plan':'small'}"));
+  EXPECT_THAT(limits_of(party(made)), ElementsAre("60 requests per minute"));
+  ASSERT_TRUE(update(made.record.id, "{'plan':'large','rpm_limit':null}"));
+  ASSERT_TRUE(restart());
+  EXPECT_THAT(limits_of(party(made)), ElementsAre("1000 requests per minute"));
+}
+
+TEST_F(Keys, DefaultsLeaveWhatTheRequestsPlanBudgetOrLimitsGive) {
+  config.default_key_fields = object_of("{'rpm_limit':7,'max_budget':1,'budget_duration':'1d'}");
+  configure_plan("pro", "{'rpm_limit':60}");
+  create(Kind::budget, "b", "{'max_budget':9}");
+  EXPECT_THAT(limits_of(party(key("{'plan':'pro'}"))),
+              ElementsAre("60 requests per minute", "$1 per day"));
+  EXPECT_THAT(limits_of(party(key("{'budget_id':'b'}"))),
+              ElementsAre("$9 in total", "7 requests per minute"));
+  EXPECT_THAT(limits_of(party(
+                  key("{'max_budget':2,'limits':[{'unit':'requests','per':'minute','limit':3}]}"))),
+              ElementsAre("3 requests per minute", "$2 per day"));
 }
 
 TEST_F(Keys, TakeTheirUsersRoleUnlessTheySayOtherwise) {
@@ -169,6 +206,24 @@ TEST_F(Customers, CanBeNamedOnlyByTheirOwnersKeys) {
   EXPECT_EQ(named(key("{'team_id':'t'}"), "c"), ours);
   EXPECT_EQ(named(outsider, "c"), kNobody);
   EXPECT_EQ(named(outsider, "shared"), everyones);
+}
+
+TEST_F(Customers, OneWithNoOwnerPassesToTheFirstTeamOrUserThatNamesIt) {
+  const OwnerId team = create(Kind::team, "t");
+  ASSERT_TRUE(remove(create(Kind::customer, "c", "{}", team)));
+  const OwnerId id = create(Kind::customer, "c", "{'rpm_limit':1}");
+  const IssuedKey loose = key();
+  const IssuedKey outsider = key("{'user_id':'u'}");
+  EXPECT_EQ(named(loose, "c"), id);
+  EXPECT_EQ(named(key("{'team_id':'t','user_id':'u'}"), "c"), id);
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_EQ(cause_of(calling_for(outsider, "c")), Cause::forbidden);
+    EXPECT_EQ(cause_of(calling_for(loose, "c")), Cause::forbidden);
+    EXPECT_EQ(named(key("{'team_id':'t'}"), "c"), id);
+    ASSERT_TRUE(restart());
+  }
+  const OwnerId own = create(Kind::customer, "c", "{}", outsider.record.user);
+  EXPECT_EQ(named(outsider, "c"), own);
 }
 
 TEST_F(Customers, AreRegisteredForEachOwnerOnceADefaultApplies) {

@@ -140,6 +140,26 @@ TEST_F(Plans, ScheduledChangesApplyInTheOrderOfTheirTimes) {
   EXPECT_EQ(caller(made).plan, "tokyo");
 }
 
+TEST_F(Plans, AFutureStartIsScheduledForAnOwnerThatCanCall) {
+  const IssuedKey made = key("{'plan':'free'}");
+  ASSERT_TRUE(subscribe(made.record.id,
+                        "{'id':'1','plan':'pro','plan_starts_at':'2027-02-10','extend_by':'1mo'}"));
+  EXPECT_EQ(caller(made).plan, "free");
+  clock.set(at("2027-02-10"));
+  EXPECT_EQ(caller(made).plan, "pro");
+  EXPECT_EQ(caller(made).expires_at, at("2027-03-10"));
+}
+
+TEST_F(Plans, ANewPlanAfterTheExpiryNeedsANewExpiry) {
+  for (const std::string plan : {"pro", "tokyo"}) {
+    const IssuedKey made = key("{'plan':'" + plan + "','plan_expires_at':'2027-01-01'}");
+    const std::string change = "{'id':'" + plan + "','plan':'pro'";
+    EXPECT_EQ(field_at_fault(subscribe(made.record.id, change + "}")), "extend_by");
+    ASSERT_TRUE(subscribe(made.record.id, change + ",'plan_expires_at':null}"));
+    EXPECT_EQ(caller(made).plan, "pro");
+  }
+}
+
 class Grants : public AccountsTest {
  protected:
   const IssuedKey made = key("{'tpm_limit':5,'limits':[{'unit':'tokens','per':'day','limit':9}]}");
@@ -156,7 +176,7 @@ TEST_F(Grants, ComeByExpiryAndLeaveOnceNoWindowShowsThem) {
   EXPECT_EQ(caller(made).parties.valid_until, kNoon + 1h);
   clock.advance(2h);
   EXPECT_THAT(party(made).terms->grants, ElementsAre(has_id(soon), has_id(late)));
-  clock.advance(72h);
+  clock.advance(35 * 24h + 72h);  // Use may be reported 35 days late.
   ASSERT_TRUE(restart());
   EXPECT_THAT(party(made).terms->grants, ElementsAre(has_id(late)));
   EXPECT_GT(key().record.id, soon);
