@@ -14,6 +14,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overlaps that cannot happen inside std::string.
   add_compile_options(-Wno-restrict)
+  # It takes a file compiled in a batch for a header, and so objects to its coroutines' lambdas.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 if(WEIR_WERROR)
   add_compile_options(-Werror)

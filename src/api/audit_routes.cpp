@@ -18,7 +18,7 @@ json::object audit_row(const Rows& row) {
           {"updated_values", stored_object(row.text(8))}};
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_audit(Call& call, Database& db) {
   Fields query = call.query();
   std::string where = "TRUE";
   std::vector<std::string_view> values;
@@ -59,7 +59,7 @@ Result<Answer> list(Call& call, Database& db) {
 }  // namespace
 
 void add_audit_routes(Router& router) {
-  router.add("GET", "/audit", Role::read_only, reading(list));
+  router.add("GET", "/audit", Role::read_only, reading(list_audit));
 }
 
 }  // namespace weir::api

@@ -5,20 +5,20 @@
 namespace weir::api {
 namespace {
 
-Result<Answer> create(Call& call, Editor& editor) {
+Result<Answer> new_budget(Call& call, Editor& editor) {
   const std::string_view name = call.fields().text("budget_id");
   return row_answer(
       editor.create(Kind::budget, name.empty() ? random_name() : name, call.body.as_object()));
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Answer> update_budget(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> budget = named_record(editor.db, Kind::budget, fields, "budget_id");
   if (!budget) return budget.error();
   return row_answer(editor.update(*budget, call.body.as_object()));
 }
 
-Result<Answer> info(Call& call, Database& db) {
+Result<Answer> budget_info(Call& call, Database& db) {
   Fields fields = call.fields();
   fields.require({"budgets"});
   Answer answer{{}, [](json::array rows) { return json::value(std::move(rows)); }};
@@ -30,12 +30,12 @@ Result<Answer> info(Call& call, Database& db) {
   return answer;
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_budgets(Call& call, Database& db) {
   Fields query = call.query();
   return array_answer(db, {.kind = Kind::budget}, query);
 }
 
-Result<Answer> remove(Call& call, Editor& editor) {
+Result<Answer> delete_budget(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> budget = named_record(editor.db, Kind::budget, fields, "id");
   if (!budget) return first_fault(fields, budget.error());
@@ -46,12 +46,12 @@ Result<Answer> remove(Call& call, Editor& editor) {
 }  // namespace
 
 void add_budget_routes(Router& router) {
-  router.add("POST", "/budget/new", Role::admin, editing(create));
-  router.add("POST", "/budget/info", Role::read_only, reading(info));
-  router.add("GET", "/budget/list", Role::read_only, reading(list));
+  router.add("POST", "/budget/new", Role::admin, editing(new_budget));
+  router.add("POST", "/budget/info", Role::read_only, reading(budget_info));
+  router.add("GET", "/budget/list", Role::read_only, reading(list_budgets));
   router.add("POST", "/budget/update", Role::admin,
-             updating(by_name(Kind::budget), taking_fields_of(Kind::budget, update)));
-  router.add("POST", "/budget/delete", Role::admin, editing(remove));
+             updating(by_name(Kind::budget), taking_fields_of(Kind::budget, update_budget)));
+  router.add("POST", "/budget/delete", Role::admin, editing(delete_budget));
 }
 
 }  // namespace weir::api

@@ -23,7 +23,7 @@ Result<Record> named_customer(Database& db, Fields& fields, std::string_view fie
   return find_customer(db, fields, fields.text(field));
 }
 
-Result<Answer> create(Call& call, Editor& editor) {
+Result<Answer> new_customer(Call& call, Editor& editor) {
   Fields fields = call.fields();
   fields.require({"user_id"});
   const std::string_view name = fields.text("user_id");
@@ -40,7 +40,7 @@ Result<Record> customer_to_update(Call& call, Database& db) {
   return open_customer(db, fields.text("user_id"));
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Answer> update_customer(Call& call, Editor& editor) {
   Result<Record> customer = customer_to_update(call, editor.db);
   if (!customer) return customer.error();
   if (customer->home == kGateway) customer->implicit = false;  // It now has settings to guard.
@@ -83,21 +83,21 @@ Handler set_blocked(bool blocked) {
   });
 }
 
-Result<Answer> info(Call& call, Database& db) {
+Result<Answer> customer_info(Call& call, Database& db) {
   Fields query = call.query();
   const Result<Record> customer = named_customer(db, query, "end_user_id");
   if (const Result<> read = query.check(); !read) return read.error();
   return row_answer(customer);
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_customers(Call& call, Database& db) {
   Fields query = call.query();
   const Result<std::optional<OwnerId>> owner = customer_owner(db, query);
   if (!owner) return owner.error();
   return array_answer(db, {.kind = Kind::customer, .home = *owner}, query);
 }
 
-Result<Answer> remove(Call& call, Editor& editor) {
+Result<Answer> delete_customer(Call& call, Editor& editor) {
   Fields fields = call.fields();
   if (const auto owner = customer_owner(editor.db, fields); !owner) return owner.error();
   const auto names = remove_named(editor, Kind::customer, fields, "user_ids");
@@ -111,12 +111,12 @@ Result<Answer> remove(Call& call, Editor& editor) {
 void add_customer_routes(Router& router) {
   for (const std::string root : {"/customer", "/end_user"}) {
     router.add("POST", root + "/new", Role::admin,
-               editing(taking_fields_of(Kind::customer, create)));
-    router.add("GET", root + "/info", Role::read_only, reading(info));
-    router.add("GET", root + "/list", Role::read_only, reading(list));
+               editing(taking_fields_of(Kind::customer, new_customer)));
+    router.add("GET", root + "/info", Role::read_only, reading(customer_info));
+    router.add("GET", root + "/list", Role::read_only, reading(list_customers));
     router.add("POST", root + "/update", Role::admin,
-               updating(customer_to_update, taking_fields_of(Kind::customer, update)));
-    router.add("POST", root + "/delete", Role::admin, editing(remove));
+               updating(customer_to_update, taking_fields_of(Kind::customer, update_customer)));
+    router.add("POST", root + "/delete", Role::admin, editing(delete_customer));
     router.add("POST", root + "/block", Role::admin, set_blocked(true));
     router.add("POST", root + "/unblock", Role::admin, set_blocked(false));
   }

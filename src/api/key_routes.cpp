@@ -31,7 +31,7 @@ Result<Answer> regenerate(Call& call, Editor& editor) {
   return issued_answer(regenerate_key(editor, *key, call.body.as_object()));
 }
 
-Result<Answer> info(Call& call, Database& db) {
+Result<Answer> key_info(Call& call, Database& db) {
   Fields query = call.query();
   const std::string_view named = query.text("key");
   if (const Result<> read = query.check(); !read) return read.error();
@@ -45,14 +45,14 @@ Result<Answer> info(Call& call, Database& db) {
                        live_record(db, Kind::key, hash));
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Answer> update_key(Call& call, Editor& editor) {
   const Result<Record> key = find_key(call, editor.db);
   if (!key) return key.error();
   const json::object& given = call.body.as_object();
   return row_answer(editor.update(*key, given), {{"key", text_in(given, "key")}});
 }
 
-Handler set_blocked(bool blocked) {
+Handler set_key_blocked(bool blocked) {
   return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
     Fields fields = call.fields();
     const Result<Record> key = named_record(editor.db, Kind::key, fields, "key");
@@ -62,7 +62,7 @@ Handler set_blocked(bool blocked) {
   });
 }
 
-Result<Answer> remove(Call& call, Editor& editor) {
+Result<Answer> delete_key(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const bool by_alias = !fields.texts("key_aliases").empty();
   if (!fields.texts("keys").empty() && by_alias)
@@ -93,7 +93,7 @@ RecordSearch read_search(Database& db, Fields& query) {
   return search;
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_keys(Call& call, Database& db) {
   Fields query = call.query();
   RecordSearch search = read_search(db, query);
   const Page page = Page::read(query, "size", 10, 100);
@@ -119,13 +119,13 @@ Result<Answer> list(Call& call, Database& db) {
 
 void add_key_routes(Router& router) {
   router.add("POST", "/key/generate", Role::admin, editing(generate));
-  router.add("GET", "/key/info", Role::caller, reading(info));
-  router.add("GET", "/key/list", Role::read_only, reading(list));
+  router.add("GET", "/key/info", Role::caller, reading(key_info));
+  router.add("GET", "/key/list", Role::read_only, reading(list_keys));
   router.add("POST", "/key/update", Role::admin,
-             updating(find_key, taking_fields_of(Kind::key, update)));
-  router.add("POST", "/key/delete", Role::admin, editing(remove));
-  router.add("POST", "/key/block", Role::admin, set_blocked(true));
-  router.add("POST", "/key/unblock", Role::admin, set_blocked(false));
+             updating(find_key, taking_fields_of(Kind::key, update_key)));
+  router.add("POST", "/key/delete", Role::admin, editing(delete_key));
+  router.add("POST", "/key/block", Role::admin, set_key_blocked(true));
+  router.add("POST", "/key/unblock", Role::admin, set_key_blocked(false));
   router.add("POST", "/key/regenerate", Role::admin, updating(find_key, regenerate));
   router.add("POST", "/key/{key}/regenerate", Role::admin, updating(find_key, regenerate));
 }

@@ -22,7 +22,7 @@ std::string_view call_type(const Entry& entry) {
 
 using std::chrono::days;
 
-constexpr std::int64_t kUnpagedMax = 100'000;
+constexpr std::int64_t kUnpagedLogsMax = 100'000;
 
 json::object spend_row(const Entry& entry, const Accounts& accounts) {
   const auto name = [&](OwnerId owner) { return text_or_null(accounts.name_of(owner)); };
@@ -198,11 +198,11 @@ Task<Result<Reply>> all_logs(Call& call) {
                          call.parameters.contains("end_date");
   Result<EntrySearch> search = co_await read_search(call, query);
   if (!search) co_return search.error();
-  search->limit = kUnpagedMax + 1;
+  search->limit = kUnpagedLogsMax + 1;
   Result<EntryPage> page = co_await search_entries(call.services.ledger, *search);
   if (!page) co_return page.error();
 
-  const bool complete = std::ssize(page->entries) <= kUnpagedMax;
+  const bool complete = std::ssize(page->entries) <= kUnpagedLogsMax;
   Result<std::vector<Rollup>> sums;
   if (!complete) {
     const std::optional<OwnerId> owner = summed_owner(*search);
@@ -211,7 +211,7 @@ Task<Result<Reply>> all_logs(Call& call) {
           Cause::invalid_request,
           fmt::format("More than {} rows match; narrow start_date and end_date, or page "
                       "through /spend/logs/v2",
-                      kUnpagedMax)};
+                      kUnpagedLogsMax)};
     }
     page->entries.clear();
     sums = co_await call.services.ledger.usage(*owner, search->from, search->to);

@@ -6,7 +6,7 @@
 namespace weir::api {
 namespace {
 
-Result<Answer> create(Call& call, Editor& editor) {
+Result<Answer> new_team(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const std::string_view name = fields.text("team_id");
   const Result<Record> team =
@@ -18,7 +18,7 @@ Result<Answer> create(Call& call, Editor& editor) {
   return row_answer(team);
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Answer> update_team(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
   if (!team) return team.error();
@@ -26,7 +26,7 @@ Result<Answer> update(Call& call, Editor& editor) {
                        editor.update(*team, call.body.as_object()));
 }
 
-Handler set_blocked(bool blocked) {
+Handler set_team_blocked(bool blocked) {
   return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
     Fields fields = call.fields();
     const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
@@ -36,7 +36,7 @@ Handler set_blocked(bool blocked) {
   });
 }
 
-Result<Answer> info(Call& call, Database& db) {
+Result<Answer> team_info(Call& call, Database& db) {
   Fields query = call.query();
   const Result<Record> team = named_record(db, Kind::team, query, "team_id");
   if (!team) return first_fault(query, team.error());
@@ -46,7 +46,7 @@ Result<Answer> info(Call& call, Database& db) {
                       "team_info", *team);
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_teams(Call& call, Database& db) {
   Fields query = call.query();
   RecordSearch search{.kind = Kind::team,
                       .with_member = filter_id(db, Kind::user, query.text("user_id"))};
@@ -54,7 +54,7 @@ Result<Answer> list(Call& call, Database& db) {
   return array_answer(db, search, query);
 }
 
-Result<Answer> remove(Call& call, Editor& editor) {
+Result<Answer> delete_team(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const auto names = remove_named(editor, Kind::team, fields, "team_ids");
   if (!names) return names.error();
@@ -99,14 +99,14 @@ Result<Answer> member_delete(Call& call, Editor& editor) {
 }  // namespace
 
 void add_team_routes(Router& router) {
-  router.add("POST", "/team/new", Role::admin, editing(create));
-  router.add("GET", "/team/info", Role::read_only, reading(info));
-  router.add("GET", "/team/list", Role::read_only, reading(list));
+  router.add("POST", "/team/new", Role::admin, editing(new_team));
+  router.add("GET", "/team/info", Role::read_only, reading(team_info));
+  router.add("GET", "/team/list", Role::read_only, reading(list_teams));
   router.add("POST", "/team/update", Role::admin,
-             updating(by_name(Kind::team), taking_fields_of(Kind::team, update)));
-  router.add("POST", "/team/delete", Role::admin, editing(remove));
-  router.add("POST", "/team/block", Role::admin, set_blocked(true));
-  router.add("POST", "/team/unblock", Role::admin, set_blocked(false));
+             updating(by_name(Kind::team), taking_fields_of(Kind::team, update_team)));
+  router.add("POST", "/team/delete", Role::admin, editing(delete_team));
+  router.add("POST", "/team/block", Role::admin, set_team_blocked(true));
+  router.add("POST", "/team/unblock", Role::admin, set_team_blocked(false));
   router.add("POST", "/team/member_add", Role::admin, editing(member_add));
   router.add("POST", "/team/member_delete", Role::admin, editing(member_delete));
 }

@@ -35,7 +35,7 @@ Result<Record> create_user(Call& call, Editor& editor) {
 }
 
 // The limits go on the user, so that they also bind every later key.
-Result<Answer> create(Call& call, Editor& editor) {
+Result<Answer> new_user(Call& call, Editor& editor) {
   const Result<Record> user = create_user(call, editor);
   if (!user) return user.error();
   if (!call.fields().flag("auto_create_key").value_or(true))
@@ -61,7 +61,7 @@ Result<Record> find_user(Call& call, Database& db) {
   return name.empty() ? record_by_alias(db, Kind::user, email) : live_record(db, Kind::user, name);
 }
 
-Result<Answer> update(Call& call, Editor& editor) {
+Result<Answer> update_user(Call& call, Editor& editor) {
   Result<Record> user = find_user(call, editor.db);
   if (!user && user.error().cause != Cause::not_found) return user.error();
   user = user ? editor.update(*user, call.body.as_object()) : create_user(call, editor);
@@ -69,7 +69,7 @@ Result<Answer> update(Call& call, Editor& editor) {
   return row_answer_in({{"user_id", user->name}}, "data", user);
 }
 
-Result<Answer> info(Call& call, Database& db) {
+Result<Answer> user_info(Call& call, Database& db) {
   const Owners& owners = call.caller.parties.owners;
   const std::string own = call.services.accounts.name_of(owners.user);
   if (!own.empty()) call.parameters.emplace("user_id", own);
@@ -87,13 +87,13 @@ Result<Answer> info(Call& call, Database& db) {
   return owner_answer(db, {{"user_id", user->name}}, "user_info", *user, only);
 }
 
-Result<Answer> list(Call& call, Database& db) {
+Result<Answer> list_users(Call& call, Database& db) {
   Fields query = call.query();
   return page_answer(db, {.kind = Kind::user, .alias = std::string{query.text("user_email")}},
                      query, "users");
 }
 
-Result<Answer> remove(Call& call, Editor& editor) {
+Result<Answer> delete_user(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const auto names = remove_named(editor, Kind::user, fields, "user_ids");
   if (!names) return names.error();
@@ -103,12 +103,12 @@ Result<Answer> remove(Call& call, Editor& editor) {
 }  // namespace
 
 void add_user_routes(Router& router) {
-  router.add("POST", "/user/new", Role::admin, editing(create));
-  router.add("GET", "/user/info", Role::caller, reading(info));
-  router.add("GET", "/user/list", Role::read_only, reading(list));
+  router.add("POST", "/user/new", Role::admin, editing(new_user));
+  router.add("GET", "/user/info", Role::caller, reading(user_info));
+  router.add("GET", "/user/list", Role::read_only, reading(list_users));
   router.add("POST", "/user/update", Role::admin,
-             updating(find_user, taking_fields_of(Kind::user, update)));
-  router.add("POST", "/user/delete", Role::admin, editing(remove));
+             updating(find_user, taking_fields_of(Kind::user, update_user)));
+  router.add("POST", "/user/delete", Role::admin, editing(delete_user));
 }
 
 }  // namespace weir::api

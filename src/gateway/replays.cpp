@@ -5,9 +5,9 @@
 namespace weir {
 namespace {
 
-constexpr Micros kKeptFor = std::chrono::hours{24};
+constexpr Micros kReplayKeptFor = std::chrono::hours{24};
 constexpr Micros kTwinRecheck = std::chrono::milliseconds{20};
-constexpr std::int64_t kDeletesPerCommit = 100;
+constexpr std::int64_t kReplaysDeletedPerCommit = 100;
 
 // What is sealed: the request's digest, one of these, the request id, a newline and the body.
 constexpr char kWhole = 'w';
@@ -56,7 +56,7 @@ Task<Result<std::optional<Recording>>> Replays::Turn::begin(const http::Exchange
   }
   const auto find = [this](Database& db) -> Result<std::optional<Recording>> {
     Rows row = db.query("SELECT sealed FROM replays WHERE name = ? AND stored_at > ?",
-                        Blob{bytes_of(name_)}, replays_.clock_.now() - kKeptFor);
+                        Blob{bytes_of(name_)}, replays_.clock_.now() - kReplayKeptFor);
     if (!row.next()) return std::optional<Recording>{};
     return open(row.text(0));
   };
@@ -90,12 +90,12 @@ absl::AnyInvocable<void(Transaction&)> Replays::Turn::keep(const Recording& reco
 }
 
 Task<Result<>> Replays::forget_old() {
-  const Time cutoff = clock_.now() - kKeptFor;
+  const Time cutoff = clock_.now() - kReplayKeptFor;
   return store_.write_in_steps([cutoff](Transaction& transaction) {
     return transaction.db.execute(
                "DELETE FROM replays WHERE name IN "
                "(SELECT name FROM replays WHERE stored_at <= ? LIMIT ?)",
-               cutoff, kDeletesPerCommit) > 0;
+               cutoff, kReplaysDeletedPerCommit) > 0;
   });
 }
 

@@ -12,7 +12,7 @@ constexpr Micros kFirstPoll = std::chrono::milliseconds{500};
 constexpr Micros kSlowestPoll = std::chrono::seconds{10};
 constexpr Micros kWatchedFor = std::chrono::hours{24};
 constexpr Micros kPollTimeout = std::chrono::seconds{30};
-constexpr std::size_t kResponseBytesMax = std::size_t{64} << 20U;
+constexpr std::size_t kPolledBytesMax = std::size_t{64} << 20U;
 constexpr std::int64_t kDeletesPerCommit = 500;
 
 std::string uncharged_text(const Entry& entry) {
@@ -145,7 +145,7 @@ Task<bool> StoredResponses::ask_provider(const Name& name, const StoredResponse&
                                     .read_timeout = kPollTimeout};
   const auto call = target.make_call();
   if (const Result<> sent = co_await call->send(request); !sent) co_return false;
-  const Result<std::string_view> body = co_await call->read_all(kResponseBytesMax);
+  const Result<std::string_view> body = co_await call->read_all(kPolledBytesMax);
   if (!body || call->status() != 200) co_return false;
 
   const auto response = Response::make(Protocol::responses, target.traits.vocabulary.vocabulary);

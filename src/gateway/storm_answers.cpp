@@ -3,7 +3,7 @@
 namespace weir {
 namespace {
 
-constexpr Micros kKeptFor = std::chrono::milliseconds{10};
+constexpr Micros kAnswerKeptFor = std::chrono::milliseconds{10};
 constexpr int kRefusalsOfAStorm = 4;  // Within that time.
 
 }  // namespace
@@ -29,7 +29,7 @@ std::shared_ptr<const StormAnswers::Answer> StormAnswers::find(const Subject& su
 bool StormAnswers::note_refusal(const Subject& subject) {
   Slot& slot = slots_.at(index_of(subject));
   const http::Instant now = http::steady_now();
-  if (slot.subject != subject || now >= slot.expires) slot = {subject, now + kKeptFor};
+  if (slot.subject != subject || now >= slot.expires) slot = {subject, now + kAnswerKeptFor};
   return ++slot.refusals >= kRefusalsOfAStorm;
 }
 

@@ -8,7 +8,7 @@ namespace weir {
 namespace {
 
 constexpr int kOutputDepthMax = 4;
-constexpr std::size_t kChoicesMax = 128;  // OpenAI's bound on `n`.
+constexpr std::size_t kChoicesTalliedMax = 128;  // OpenAI's bound on `n`.
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by kOutputDepthMax.
 void read_output(ondemand::value& output, Findings& found, int depth) {
@@ -81,7 +81,7 @@ class ChoicesResponse : public JsonResponse {
     std::string_view finish_reason;
     for_each_field(choice, [&](FieldName name, ondemand::value& value) {
       if (name == "index") {
-        index = static_cast<std::size_t>(read_count(value, kChoicesMax - 1).value_or(0));
+        index = static_cast<std::size_t>(read_count(value, kChoicesTalliedMax - 1).value_or(0));
       } else if (name == "delta" || name == "message" ||
                  (name == "text" && protocol() == Protocol::completions)) {
         read_output(value, found, 0);
@@ -96,8 +96,8 @@ class ChoicesResponse : public JsonResponse {
     return finish_reason;
   }
 
-  std::bitset<kChoicesMax> started_;
-  std::bitset<kChoicesMax> finished_;
+  std::bitset<kChoicesTalliedMax> started_;
+  std::bitset<kChoicesTalliedMax> finished_;
 };
 
 class EmbeddingsResponse final : public ChoicesResponse {

@@ -15,7 +15,7 @@
 namespace weir::http {
 namespace {
 
-const HeaderLines kNone;
+const HeaderLines kNoHeaders;
 
 TEST(Listen, RefusesAPortThatIsTaken) {
   const TestServer first{echo, {.workers = 2}};
@@ -36,7 +36,7 @@ TEST(Listen, BindsNamesAndIpv6) {
 TEST(Listen, SpreadsConnectionsEvenly) {
   const TestServer server{[](Exchange& exchange) -> Task<> {
                             const std::string thread = std::to_string(::gettid());
-                            co_await exchange.respond(200, kNone, thread);
+                            co_await exchange.respond(200, kNoHeaders, thread);
                           },
                           {.workers = 3}};
   std::vector<Wire> wires;
@@ -76,7 +76,7 @@ TEST(Shutdown, SigtermLetsOpenCallsFinishThenRunsTheHook) {
   std::atomic<bool> handler_returned = false;
   bool stopped_last = false;
   TestServer server{[&](Exchange& exchange) -> Task<> {
-                      exchange.start_stream(200, kNone);
+                      exchange.start_stream(200, kNoHeaders);
                       co_await exchange.write("begun");
                       while (!may_finish) co_await sleep_for(1ms);
                       co_await exchange.finish_stream("ended");
@@ -106,7 +106,7 @@ TEST(Shutdown, TheTimeoutOrASecondSignalEndsOpenCalls) {
   for (const bool by_signal : {false, true}) {
     bool left = false;
     TestServer server{[&](Exchange& exchange) -> Task<> {
-                        exchange.start_stream(200, kNone);
+                        exchange.start_stream(200, kNoHeaders);
                         co_await exchange.write("begun");
                         co_await until_caller_left(exchange);
                         left = exchange.caller_left();

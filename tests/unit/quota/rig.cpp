@@ -9,14 +9,14 @@ namespace weir::test {
 namespace {
 
 constexpr const char* kMasterKey = "sk-master";
-constexpr PriceCeiling kPrice{.input = 1'000'000'000, .output = 5'000'000'000};
+constexpr PriceCeiling kRigPrice{.input = 1'000'000'000, .output = 5'000'000'000};
 
 Entry entry_of(const Parties& parties, std::int64_t input, std::int64_t output) {
   return {.owners = parties.owners,
           .model = "m",
           .requests = 1,
           .usage = {.input = input, .output = output},
-          .cost = kPrice.cost(input, output)};
+          .cost = kRigPrice.cost(input, output)};
 }
 
 json::object limit_fields(const std::vector<Limit>& limits) {
@@ -40,7 +40,7 @@ Result<> outcome_of(const Result<T>& result) {
 Call::Call(Quota& quota, Parties parties, std::int64_t input, std::int64_t cap,
            std::string_view session)
     : hold{quota.bookkeeper(), std::move(parties), "m", session}, input_{input} {
-  demand = {.input_bound = 4 * input, .cap = cap, .price = kPrice};
+  demand = {.input_bound = 4 * input, .cap = cap, .price = kRigPrice};
 }
 
 Task<> Call::count_input() {
@@ -159,7 +159,7 @@ Meter::Reservation Rig::reservation(const std::string& key, const std::string& i
   return {parties(key),
           id,
           "m",
-          {.input_bound = input, .input = input, .cap = cap, .price = kPrice},
+          {.input_bound = input, .input = input, .cap = cap, .price = kRigPrice},
           lease};
 }
 
