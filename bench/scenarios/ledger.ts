@@ -33,7 +33,7 @@ function fillScript(rows: number): string {
         customer_id, customer, plan, session, agent, model, deployment, provider_id, protocol,
         outcome, estimated, requests, input, cached, cache_write, audio_input, output, reasoning,
         audio_output, cache_write_hour, searches, price, cost, operator_cost, grants, discounts,
-        tallies
+        tallies, amends, reason, shape
       FROM generate_series(1, ${rows}) CROSS JOIN originals ON originals.rowid = value % ${BATCH} + 1;
     CREATE TEMP TABLE sums AS
       SELECT key_id, user_id, team_id, model,

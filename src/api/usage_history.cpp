@@ -1,4 +1,3 @@
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -31,20 +30,13 @@ std::string_view bound_name(Fields& query, std::string_view name, std::string_vi
   return synonym;
 }
 
-// A leading quote stops a spreadsheet from running a model's name as a formula.
-std::string csv_text(const std::string& text) {
-  const bool looks_like_formula = text.find_first_of("=+-@\t\r") == 0;
-  if (!looks_like_formula && text.find_first_of("\",;\r\n\t") == std::string::npos) return text;
-  return (looks_like_formula ? "\"'" : "\"") + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
-}
-
 Reply csv_reply(const History& history) {
   std::string text =
       "start,model,requests,input_tokens,cached_tokens,output_tokens,reasoning_tokens,tokens,"
       "usd\r\n";
   for (const auto& [row, totals] : history) {
     text +=
-        fmt::format("{},{},{},{},{},{},{},{},{}\r\n", format_time(row.first), csv_text(row.second),
+        fmt::format("{},{},{},{},{},{},{},{},{}\r\n", format_time(row.first), csv_cell(row.second),
                     totals.requests, totals.input, totals.cached, totals.output, totals.reasoning,
                     totals.input + totals.output, format_dollars(totals.cost));
   }

@@ -14,4 +14,7 @@ std::string valid_utf8(std::string_view text);
 // A JSON string, with its quotes.
 std::string json_quote(std::string_view text);
 
+// A CSV cell that a spreadsheet shows as text, even if it looks like a formula.
+std::string csv_cell(const std::string& text);
+
 }  // namespace weir

@@ -18,15 +18,22 @@ constexpr std::int64_t kPaceWatchedFromPercent = 25;
 constexpr int kPaceSamplesPerWindow = 24;
 constexpr std::size_t kIdBytes = 12;
 
-std::string alert_id(const QuotaNews& news, std::string_view type, int threshold) {
+std::string alert_id(std::string_view occasion) {
+  return "alert_" + to_hex(bytes_of(sha256(occasion)).substr(0, kIdBytes));
+}
+
+bool was_raised(Database& db, std::string_view occasion) {
+  return db.query("SELECT 1 FROM alerts WHERE id = ?", alert_id(occasion)).next();
+}
+
+std::string occasion_of(const QuotaNews& news, std::string_view type, int threshold) {
   const Limit& limit = news.limit;
   // A lifetime quota has one window, so each new allowance starts its alerts afresh.
   const std::int64_t round =
       news.window.end == kNever ? news.allowance : news.window.start.time_since_epoch().count();
-  const Digest digest = sha256(fmt::format(
-      "{} {} {} {} {} {} {} {}", news.party.counted_by(limit), name_of(limit.unit),
-      limit.per.text(), name_of(limit.mode), round, type, threshold, fmt::join(limit.models, " ")));
-  return "alert_" + to_hex(bytes_of(digest).substr(0, kIdBytes));
+  return fmt::format("{} {} {} {} {} {} {} {}", news.party.counted_by(limit), name_of(limit.unit),
+                     limit.per.text(), name_of(limit.mode), round, type, threshold,
+                     fmt::join(limit.models, " "));
 }
 
 }  // namespace
@@ -74,8 +81,8 @@ void Alerts::watch_pace(Database& db, const QuotaNews& news) {
 }
 
 void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
-  const std::string id = alert_id(news, alert.type, alert.threshold);
-  if (db.query("SELECT 1 FROM alerts WHERE id = ?", id).next()) return;
+  const std::string occasion = occasion_of(news, alert.type, alert.threshold);
+  if (was_raised(db, occasion)) return;
 
   const Limit& limit = news.limit;
   const std::string owner = news.party.id == kGateway ? "" : accounts_.name_of(news.party.id);
@@ -85,8 +92,7 @@ void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
       fmt::format("The quota of {} for the {}{}{}{} {}: {} of {}.", limit.text(),
                   name_of(news.party.scope), owner.empty() ? "" : " ", owner, where, alert.finding,
                   limit.amount_text(news.used), limit.amount_text(news.allowance));
-  json::object body{{"id", id},
-                    {"type", alert.type},
+  json::object body{{"type", alert.type},
                     {"scope", name_of(limit.scope_under(news.party.scope))},
                     {"owner", text_or_null(owner)},
                     {"unit", name_of(limit.unit)},
@@ -95,14 +101,21 @@ void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
                     {"used", amount_json(news.used, limit.unit)},
                     {"percent", alert.threshold > 0 ? alert.threshold : news.percent},
                     {"resets_at", time_or_null(news.resets_at)},
-                    {"message", message},
-                    {"created_at", format_time(news.now)}};
+                    {"message", message}};
   if (session != nullptr) body["session"] = text_or_null(session->name);
+  publish(db, occasion, std::move(body), news.now);
+}
+
+void Alerts::publish(Database& db, std::string_view once_for, json::object body, Time now) {
+  if (was_raised(db, once_for)) return;
+  const std::string id = alert_id(once_for);
+  body["id"] = id;
+  body["created_at"] = format_time(now);
   Rows inserted = db.query("INSERT INTO alerts (id, body) VALUES (?, ?) RETURNING sequence", id,
                            json_text(body));
   inserted.next();
   queue_for_webhooks(db, config_()->webhooks, inserted.integer(0));
-  log::warning("{}", message);
+  log::warning("{}", std::string_view{body.at("message").as_string()});
 }
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "accounts/accounts.h"
+#include "core/json.h"
 #include "ledger/ledger.h"
 #include "quota/observer.h"
 
@@ -18,6 +19,10 @@ class Alerts final : public QuotaObserver {
 
   void on_progress(Transaction& transaction, const QuotaNews& news) override;
   void on_exhausted(Transaction& transaction, const QuotaNews& news) override;
+
+  // Records an alert of any kind and queues it for the webhooks, unless `once_for` has had one.
+  // `body` has at least `type` and `message`.
+  void publish(Database& db, std::string_view once_for, json::object body, Time now);
 
  private:
   struct Alert {

@@ -6,8 +6,8 @@
 namespace weir {
 
 std::string_view name_of(Outcome outcome) {
-  constexpr std::array<std::string_view, 4> kNames{"success", "provider_error", "caller_left",
-                                                   "refund"};
+  constexpr std::array<std::string_view, 6> kNames{"success", "provider_error", "caller_left",
+                                                   "refund",  "correction",     "compensation"};
   return kNames.at(static_cast<std::size_t>(outcome));
 }
 
@@ -24,6 +24,8 @@ Entry Entry::refund() const {
   Entry refund = *this;
   refund.id = RequestId::make(id.time);
   refund.outcome = Outcome::refund;
+  refund.amends = sequence;
+  refund.shape.clear();
   refund.requests = -requests;
   refund.usage = -usage;
   refund.cost = -cost;

@@ -18,7 +18,11 @@ enum class Outcome : std::uint8_t {
   provider_error,  // Charges nothing.
   caller_left,     // Charges what was seen.
   refund,          // Takes back an earlier entry, so its amounts are negative.
+  correction,      // The difference between what was charged and what should have been.
+  compensation,    // Gives one owner back some of its quota, after an incident.
 };
+// Whether it stands for a call, rather than changing what earlier calls were charged.
+constexpr bool is_call(Outcome outcome) { return outcome < Outcome::refund; }
 std::string_view name_of(Outcome outcome);
 
 // Whose limits a call counts against, besides the gateway's.
@@ -72,6 +76,9 @@ struct Entry {
   std::vector<GrantPayment> grants;
   std::vector<Discount> discounts;
   std::vector<SessionTally> tallies;
+  std::int64_t amends = 0;  // The sequence of the entry that this one refunds or corrects.
+  std::string reason;       // Why a correction or compensation was made.
+  std::string shape;        // Keyed hashes and counts of the request, for diagnosis. Never text.
 
   [[nodiscard]] Totals totals() const;  // With no discount.
   [[nodiscard]] std::int64_t discount_for(OwnerId owner) const;

@@ -37,7 +37,7 @@ void insert_entry(Database& db, const Entry& entry) {
   const TokenUsage& usage = entry.usage;
   Rows row = db.query(
       "INSERT INTO entries VALUES "
-      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
       entry.sequence, entry.id.time, static_cast<std::int64_t>(entry.id.random),
       entry.duration.count(), owners.key, owners.user, owners.team, owners.customer);
   for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.agent,
@@ -57,6 +57,9 @@ void insert_entry(Database& db, const Entry& entry) {
   const std::array lists{pairs_text(entry.grants), pairs_text(entry.discounts),
                          pairs_text(entry.tallies)};
   for (const std::string& list : lists) row.borrow(list);
+  row.bind(entry.amends);
+  row.borrow(entry.reason);
+  row.bind(Blob{entry.shape});
   row.next();
 }
 
@@ -88,6 +91,9 @@ Entry read_entry(const Rows& row) {
       .grants = read_pairs<GrantPayment>(text()),
       .discounts = read_pairs<Discount>(text()),
       .tallies = read_pairs<SessionTally>(text()),
+      .amends = number(),
+      .reason = text(),
+      .shape = text(),
   };
 }
 

@@ -50,7 +50,8 @@ void RollupBuffer::add(const Entry& entry, OwnerId first_owner) {
   const Owners& owners = entry.owners;
   for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer,
                               deployment_owner(entry.deployment)}) {
-    add_use(owner, owner);
+    // What the provider billed stands, whatever a customer is given back.
+    if (owner != kGateway || entry.outcome != Outcome::compensation) add_use(owner, owner);
   }
   for (const auto& [owner, id] : entry.tallies) add_use(id, owner);
   for (const auto& [grant, amount] : entry.grants) {

@@ -120,7 +120,7 @@ EntryPage read_page(Database& db, const EntrySearch& search, const Filter& filte
   for (const auto& [first, last] : stretches) {
     Rows rows = db.query(sql, first, last);
     filter.bind(rows);
-    while (!(stops_early && page.total >= wanted) && rows.next()) {
+    while ((!stops_early || page.total < wanted) && rows.next()) {
       ++page.total;
       best.push_back({sign * rows.integer(0), sign * rows.integer(1)});
       std::ranges::push_heap(best);

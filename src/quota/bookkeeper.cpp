@@ -46,12 +46,20 @@ bool misses_tally(const Claim& claim, const Entry& entry) {
              entry.tallies.end();
 }
 
+// Only calls and their refunds move rates, and compensation leaves the gateway's own quotas alone.
+bool reaches(const Entry& entry, const Claim& claim) {
+  if (entry.outcome == Outcome::compensation && claim.cell.id.owner == kGateway) return false;
+  return claim.cell.from_ledger || entry.outcome <= Outcome::refund;
+}
+
 void set_charges(std::span<Claim> claims, const Entry& entry, bool request_is_spent) {
   const Totals totals = entry.totals();
   for (Claim& claim : claims) {
     if (claim.grant != nullptr) {
       const auto paid = std::ranges::find(entry.grants, claim.grant->id, &GrantPayment::grant);
       claim.charge = paid == entry.grants.end() ? 0 : paid->amount;
+    } else if (!reaches(entry, claim)) {
+      claim.charge = 0;
     } else if (claim.spent_at_once) {
       claim.charge = request_is_spent || entry.outcome == Outcome::refund ? 0 : 1;
     } else if (claim.limit->counts_sessions) {
@@ -111,9 +119,9 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
     outdated = std::exchange(hold.claims, claims_for(hold.parties, hold.model, admitted));
   }
 
-  if (entry.outcome != Outcome::refund) note_terms(entry, hold.parties);
+  if (is_call(entry.outcome)) note_terms(entry, hold.parties);
   set_discounts(hold.claims, hold.parties, entry);
-  if (entry.outcome != Outcome::refund && has_grants(hold.claims)) {
+  if (is_call(entry.outcome) && has_grants(hold.claims)) {
     split_charge(transaction.db, hold, entry, now);
   }
   ledger_.append(transaction, entry);
@@ -128,6 +136,7 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
     release(outdated);  // Only now, so that the room is never free of both hold and charge.
     counters_.peek(hold.claims, now);
   }
+  if (entry.outcome == Outcome::compensation) return;
   learn_levels(transaction.db, hold.claims, hold.parties);
   report_progress(transaction, hold, now);
 }

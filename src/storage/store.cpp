@@ -127,6 +127,8 @@ void Store::close() { writer_->close(); }
 
 Micros Store::lag() const { return writer_->lag(); }
 
+bool Store::leads() const { return lock_ >= 0; }
+
 bool Store::healthy() const { return writer_->healthy(); }
 
 Task<Result<>> Store::append(absl::AnyInvocable<void(Transaction&)> job) {

@@ -72,6 +72,10 @@ class Store {
   // charges up.
   Task<Result<>> write_in_steps(absl::AnyInvocable<bool(Transaction&)> step);
 
+  // Whether this node is the one that runs the background jobs. It may change at any time, so a job
+  // keeps its progress in the database.
+  [[nodiscard]] bool leads() const;
+
   // False from a failed commit until one succeeds; the store keeps trying.
   [[nodiscard]] bool healthy() const;
   // How long the commit under way has taken so far, and so the least that later jobs have to wait.

@@ -15,7 +15,8 @@ CREATE TABLE entries (
   -- Pairs with spaces between.
   grants TEXT,     -- grant:amount
   discounts TEXT,  -- owner:cached tokens that its limits leave out
-  tallies TEXT     -- owner:the session's id in rollups
+  tallies TEXT,    -- owner:the session's id in rollups
+  amends BIGINT, reason TEXT, shape BLOB
 );
 
 -- Sums of entries for each owner, grant and session with a quota, 15 minutes wide. Retention never
