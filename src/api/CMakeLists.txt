@@ -1,1 +1,2 @@
 weir_module(api weir_accounts weir_gateway weir_insight)
+target_compile_definitions(weir_api PRIVATE WEIR_VERSION="${PROJECT_VERSION}")

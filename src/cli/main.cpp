@@ -1,42 +1,89 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "cli/commands.h"
+#include "cli/subcommands.h"
+#include "cli/terminal.h"
 
+namespace weir::cli {
 namespace {
 
-constexpr int kWorkersMax = 1024;
-
-void add_serve_options(CLI::App& serve, weir::ServeOptions& options) {
-  serve.add_option("-c,--config", options.config_file, "A config.yaml, in LiteLLM's format");
-  serve.add_option("--host", options.host, "The address to listen on")->capture_default_str();
-  serve.add_option("--port", options.port, "The port; 0 picks a free one")->capture_default_str();
-  serve.add_option("--data-dir", options.data_directory, "Where keys and the ledger are kept")
-      ->capture_default_str();
-  serve.add_option("--workers", options.workers, "Event loops; one a core by default")
-      ->check(CLI::Range(1, kWorkersMax));
-  serve.add_option("--upstream", options.upstream,
-                   "Serve the models of this server, such as vLLM, Ollama or llama.cpp");
-  serve.add_option("--budget", options.budget, "Cap the whole gateway in dollars, as in 20/day");
+std::vector<Command> all_commands() {
+  return {
+      serve_command(),
+      check_command(),
+      status_command(),
+  };
 }
 
-}  // namespace
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  using enum Option::Kind;
+  if (option.kind == flag) {
+    return app.add_flag(option.spelling)->description(option.help)->disable_flag_override();
+  }
+  CLI::Option* declared = app.add_option(option.spelling)->description(option.help);
+  declared->type_name("TEXT")->required(option.required)->default_str(option.usual);
+  if (option.kind == integer) {
+    declared->type_name("N")->check(
+        CLI::TypeValidator<std::int64_t>{"a whole number"}.description(""));
+  }
+  if (option.kind == number) {
+    declared->type_name("NUMBER")->check(CLI::TypeValidator<double>{"a number"}.description(""));
+  }
+  if (option.kind == list) {
+    // A named one takes one value each time, so that it cannot swallow a positional.
+    declared->take_all()->expected(1, -1)->allow_extra_args(!declared->nonpositional());
+  }
+  if (!option.choices.empty()) declared->type_name("")->check(CLI::IsMember(option.choices));
+  return declared;
+}
 
-int main(int argc, char** argv) try {
+void declare(CLI::App& parent, const Command& command) {
+  CLI::App& app = *parent.add_subcommand(command.name, command.summary);
+  app.footer(command.footer)->require_subcommand(command.run ? 0 : 1, 1);
+  for (const Option& option : command.options) declare(app, option);
+  for (const Command& subcommand : command.subcommands) declare(app, subcommand);
+}
+
+Exit run_chosen(const CLI::App& parent, const std::vector<Command>& commands) {
+  const CLI::App& app = *parent.get_subcommands().front();
+  const Command& command = *std::ranges::find(commands, app.get_name(), &Command::name);
+  if (!app.get_subcommands().empty()) return run_chosen(app, command.subcommands);
+  Arguments given;
+  for (const Option& option : command.options) {
+    const CLI::Option& parsed = *app.get_option(CLI::detail::split(option.spelling, ',').back());
+    if (parsed.count() > 0) {
+      given.values[option.name()] = parsed.results();
+    } else if (!option.usual.empty()) {
+      given.values[option.name()] = {option.usual};
+    }
+  }
+  return command.run(given);
+}
+
+Exit run(int argc, char** argv) {
   CLI::App app{"An LLM gateway for rate limits, quotas and load shedding", "weir"};
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.require_subcommand(1);
+  const std::vector<Command> commands = all_commands();
+  for (const Command& command : commands) declare(app, command);
+  app.footer(
+      "Exit codes: 0 done; 1 refused, or something is wrong; 2 a wrong command line;\n"
+      "3 the gateway does not answer; 4 the key is missing or refused; 5 not found.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::done : Exit::bad_usage;
+  }
+  return run_chosen(app, commands);
+}
 
-  weir::ServeOptions options;
-  CLI::App* serve = app.add_subcommand("serve", "Run the gateway");
-  add_serve_options(*serve, options);
-  app.add_subcommand("check", "List every problem in a config file")
-      ->add_option("file,-c,--config", options.config_file, "The config.yaml")
-      ->required();
+}  // namespace
+}  // namespace weir::cli
 
-  CLI11_PARSE(app, argc, argv);
-  return serve->parsed() ? weir::serve(options) : weir::check(options.config_file);
+int main(int argc, char** argv) try {
+  return static_cast<int>(weir::cli::run(argc, argv));
 } catch (const std::exception& error) {
-  std::cerr << "weir: " << error.what() << '\n';
-  return 1;
+  std::cerr << "weir: " << weir::cli::printable_lines(error.what()) << '\n';
+  const auto* failure = dynamic_cast<const weir::cli::Failure*>(&error);
+  return static_cast<int>(failure != nullptr ? failure->exit : weir::cli::Exit::failed);
 }

@@ -2,6 +2,7 @@
 
 #include "api/alert_routes.h"
 #include "api/meter_routes.h"
+#include "api/monitor_routes.h"
 #include "api/usage_routes.h"
 #include "protocols/errors.h"
 #include "routing/steering.h"
@@ -34,12 +35,17 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
   steer(router_, *config, ledger_, store.startup_database(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_meter_routes(api_.router(), meter_, models_);
+  api::add_monitor_routes(api_.router(), monitor_);
   api::add_alert_routes(api_.router(), quota_.refusals());
 }
 
 Node::~Node() { store_.close(); }
 
 std::shared_ptr<const Config> Node::config() const { return models_.catalogue()->config(); }
+
+std::vector<api::StoreState> Node::stores() const {
+  return {{"database", "sqlite", store_.healthy()}, {"counters", "memory"}};
+}
 
 Task<> Node::handle(http::Exchange& exchange) {
   if (std::optional<Task<>> call = serve_model_route(gateway_, exchange)) return std::move(*call);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "api/node_state.h"
 #include "cli/settings.h"
 #include "counters/memory_counters.h"
 #include "gateway/gateway.h"
@@ -32,6 +33,7 @@ class Node final : public http::Service {
 
  private:
   [[nodiscard]] std::shared_ptr<const Config> config() const;
+  [[nodiscard]] std::vector<api::StoreState> stores() const;
   Task<Result<>> steer_router();
   Task<> keep_discovering();
   Task<> each_second();
@@ -53,6 +55,7 @@ class Node final : public http::Service {
   WebhookSender webhooks_;
   Background background_;
   Gateway gateway_;
+  api::Monitor monitor_{gateway_, [this] { return stores(); }};
   api::Api api_;
   Wakeup rediscover_;
 };

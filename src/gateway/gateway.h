@@ -2,6 +2,7 @@
 
 #include "core/background.h"
 #include "gateway/cached_shares.h"
+#include "gateway/call_stats.h"
 #include "gateway/replays.h"
 #include "gateway/stored_responses.h"
 #include "overload/load.h"
@@ -21,6 +22,7 @@ struct Gateway {
   Background& background;
   Load load;
   CachedShares cached_shares;
+  CallStats stats;
 };
 
 // The task that serves a route to a model. Empty for any other path.

@@ -15,6 +15,7 @@ class SideCall final : public Visit {
       : Visit{gateway, exchange, protocol}, below_{below} {}
 
  private:
+  [[nodiscard]] bool runs_a_model() const override { return false; }
   Task<Result<>> serve() override;
   Task<Result<>> count_tokens();
   Task<Result<>> use_stored_response();

@@ -44,7 +44,22 @@ Task<> Visit::run() {
     }
   }
   if (served) served = co_await serve();
-  if (!served) co_await refuse(served.error());
+  if (!served) {
+    co_await refuse(served.error());
+  } else if (last_attempt_ != nullptr) {
+    count_end(*last_attempt_);
+  }
+}
+
+Micros Visit::elapsed() const { return std::max(gateway_.clock.now() - arrived_, Micros{0}); }
+
+void Visit::count_end(const Relay& last) {
+  gateway_.stats.note_end({last.target().deployment->id, protocol_}, last.outcome(), elapsed(),
+                          first_token_);
+}
+
+void Visit::count_refusal(Cause cause) {
+  gateway_.stats.note_refusal(cause, priority_.value_or(Priority::normal));
 }
 
 Result<> Visit::enter() {
@@ -148,11 +163,15 @@ Task<Result<StoredResponse>> Visit::find_stored(std::string_view id, std::string
 
 Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
                     std::span<const std::string_view> body) {
+  if (runs_a_model()) last_attempt_ = &relay;
   if (exchange_.caller_left()) co_return relay.fail({Cause::caller_left, "The caller left."});
   relay_ = &relay;
   const bool is_stream = co_await relay.open(exchange_.method(), endpoint, body);
   on_answer(relay);
-  if (is_stream && relay.trouble() == Trouble::none) {
+  if (const Trouble trouble = relay.trouble(); trouble != Trouble::none) {
+    gateway_.stats.note_trouble({relay.target().deployment->id, protocol_}, trouble);
+  } else if (is_stream) {
+    if (relay.has_events()) first_token_ = elapsed();
     const http::HeaderLines lines = headers();
     co_await relay.pump(lines);
   }
@@ -161,6 +180,7 @@ Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
 
 Task<> Visit::refuse(Error error) {
   slot_.reset();
+  count_refusal(error.cause);
   if (!caller_.parties.all.empty() && error.cause != Cause::caller_left) {
     gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause));
     if (!hold_ || hold_->claims.empty()) co_await read_limits();
@@ -186,6 +206,7 @@ void Visit::keep_for_storm(const Error& error) {
 
 Task<> Visit::repeat(const StormAnswers::Answer& answer, Cause cause) {
   slot_.reset();
+  count_refusal(cause);
   gateway_.quota.refusals().count(key(), arrived_, answer.model, code_of(cause));
   id_ = RequestId::make(arrived_).text();
   http::HeaderLines lines = id_headers();

@@ -25,6 +25,8 @@ class Visit {
   virtual Task<Result<>> serve() = 0;
   // Whether a requests rate that has refused the key a moment ago is sure to refuse this call too.
   [[nodiscard]] virtual bool spends_a_request() const { return false; }
+  // If so, the last Relay given to carry() must live as long as this visit.
+  [[nodiscard]] virtual bool runs_a_model() const { return true; }
   virtual void on_caller_left() {}
   // The provider has refused, failed, answered in full or sent a stream's first event.
   virtual void on_answer(const Relay& /*relay*/) {}
@@ -69,12 +71,17 @@ class Visit {
   Task<Result<>> follow(std::string_view id, std::string_view field);
   Task<> refuse(Error error);
   Task<> repeat(const StormAnswers::Answer& answer, Cause cause);
+  void count_refusal(Cause cause);
+  void count_end(const Relay& last);
+  [[nodiscard]] Micros elapsed() const;
   void keep_for_storm(const Error& error);
   [[nodiscard]] StormAnswers::Subject subject(Cause cause) const;
   [[nodiscard]] http::HeaderLines id_headers() const;
   void add_standing(http::HeaderLines& lines, bool is_spent) const;
 
-  Relay* relay_ = nullptr;
+  Relay* relay_ = nullptr;  // While it is being carried.
+  const Relay* last_attempt_ = nullptr;
+  std::optional<Micros> first_token_;
 };
 
 }  // namespace weir

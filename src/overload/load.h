@@ -3,8 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
 
 #include "config/config.h"
+#include "overload/shedding.h"
 
 namespace weir {
 
@@ -29,12 +33,29 @@ class Load {
     std::int64_t others_;
   };
 
+  struct Reading {
+    LoadSignals signals;         // With the lag of the slowest loop.
+    std::vector<Priority> shed;  // Those that some loop would refuse now.
+  };
+
   [[nodiscard]] std::int64_t in_flight() const { return in_flight_.load(); }
+  [[nodiscard]] Reading read(const OverloadConfig& config) const;
 
  private:
+  class LoopWatch;
+  struct LoopSample {
+    Micros lag{0};
+    Shedder shedder;
+  };
+
+  [[nodiscard]] LoadSignals signals(std::int64_t calls, Micros loop_lag, Micros ledger_lag,
+                                    const OverloadConfig& config) const;
+
   std::function<Micros()> ledger_lag_;
   std::int64_t default_buffer_budget_;
   std::atomic<std::int64_t> in_flight_{0};
+  mutable std::mutex samples_mutex_;
+  std::map<const LoopWatch*, LoopSample> samples_;
 };
 
 // The refusal of a call that Slot does not admit.

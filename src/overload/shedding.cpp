@@ -22,11 +22,13 @@ int percent_of(Micros delay, Micros scale) {
 
 }  // namespace
 
-int load_percent(const LoadSignals& signals) {
-  return std::max({percent_of(signals.calls), percent_of(signals.buffered_bytes),
-                   percent_of(signals.descriptors), percent_of(signals.loop_lag, 10ms),
-                   percent_of(signals.ledger_lag, 100ms)});
+std::array<int, 5> signal_percents(const LoadSignals& signals) {
+  return {percent_of(signals.calls), percent_of(signals.buffered_bytes),
+          percent_of(signals.descriptors), percent_of(signals.loop_lag, 10ms),
+          percent_of(signals.ledger_lag, 100ms)};
 }
+
+int load_percent(const LoadSignals& signals) { return std::ranges::max(signal_percents(signals)); }
 
 bool sheds(int percent, Priority priority, bool was_shedding, ShedSteps steps) {
   if (priority == Priority::critical) return percent >= 100;

@@ -24,6 +24,8 @@ struct LoadSignals {
   Micros ledger_lag{0};  // How long the oldest charge has waited to be written.
 };
 
+// Each signal in percent, in the order of LoadSignals.
+std::array<int, 5> signal_percents(const LoadSignals& signals);
 // The highest of the signals. At 100 nothing more is taken.
 int load_percent(const LoadSignals& signals);
 

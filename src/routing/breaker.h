@@ -16,6 +16,7 @@ class Breaker {
 
   [[nodiscard]] Health health(const RouterConfig& config, Instant now) const;
   [[nodiscard]] bool last_failed() const { return failures_ > 0; }
+  [[nodiscard]] std::int64_t failures() const { return failures_; }
   [[nodiscard]] Instant next_probe() const { return next_probe_; }
 
   void note_sent(const RouterConfig& config, Instant now);

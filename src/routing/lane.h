@@ -24,6 +24,7 @@ class Lane {
       : outlets_{std::move(outlets)}, rules_{rules} {}
 
   [[nodiscard]] bool has_waiters() const { return !queue_.empty(); }
+  [[nodiscard]] std::int64_t waiting() const { return queue_.size(); }
   [[nodiscard]] Priority highest_waiting() { return queue_.front().priority; }
 
   // Refuses the ticket if the queue ahead of it is too long for its priority.

@@ -59,6 +59,8 @@ class Outlet {
 
   [[nodiscard]] const DeploymentState& deployment() const { return *deployment_; }
   [[nodiscard]] const Breaker& breaker() const { return breaker_; }
+  [[nodiscard]] const Throttle& throttle() const { return throttle_; }
+  [[nodiscard]] std::int64_t in_flight() const { return in_flight_; }
   // Among outlets of one order, the lowest takes the call. Equal draws make equal choices.
   [[nodiscard]] double rank(Strategy strategy, std::uint64_t draw) const;
   // How fast it would take this many calls of this size. Infinite if nothing is known to bound it.

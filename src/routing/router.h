@@ -7,6 +7,7 @@
 #include <string>
 
 #include "routing/lane.h"
+#include "routing/survey.h"
 
 namespace weir {
 
@@ -46,6 +47,8 @@ class Router {
   // After a failed attempt. Spends from the model's retry budget. Unless `may_repeat`, only a
   // deployment that it has not tried will do.
   Retry retry_for(const Ticket& ticket, bool may_repeat, Instant now);
+
+  Survey survey(Instant now);
 
  private:
   std::shared_ptr<DeploymentState> state_of(std::string_view id);
