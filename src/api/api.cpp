@@ -4,8 +4,8 @@
 #include <array>
 
 #include "accounts/accounts.h"
-#include "accounts/directory.h"
 #include "api/routes.h"
+#include "api/usage_routes.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "http/url.h"
@@ -23,17 +23,19 @@ Error no_route(std::string_view path, const std::string& allowed) {
 }
 
 // Where a key whose subscription is not running can learn why.
-constexpr std::array<std::string_view, 6> kOwnStateRoutes{
-    "/v1/usage", "/v1/usage/history", "/key/info", "/user/info", "/spend/logs", "/spend/logs/v2"};
+bool shows_own_state(std::string_view pattern) {
+  constexpr std::array<std::string_view, 4> kOthers{"/key/info", "/user/info", "/spend/logs",
+                                                    "/spend/logs/v2"};
+  return pattern.starts_with("/v1/usage") || std::ranges::count(kOthers, pattern) > 0;
+}
 
 Result<> authorize(Call& call, const Route& route) {
   const Role needed = route.role.value_or(Role::admin);
   call.secret = presented_key(call.exchange.headers());
-  Result<Caller> caller = call.services.accounts.authenticate(call.secret, call.now);
-  if (!caller && std::ranges::count(kOwnStateRoutes, route.pattern) > 0) {
-    caller = call.services.accounts.directory().authenticate(call.secret, call.now, Purpose::read);
-    if (caller) caller->role = Role::caller;
-  }
+  const Accounts& accounts = call.services.accounts;
+  Result<Caller> caller = shows_own_state(route.pattern)
+                              ? authenticate_reader(accounts, call.secret, call.now)
+                              : accounts.authenticate(call.secret, call.now);
   if (!caller) return caller.error();
   call.caller = std::move(*caller);
   if (call.caller.acts_as(needed)) return {};

@@ -7,9 +7,9 @@
 #include "core/text.h"
 #include "gateway/call_headers.h"
 #include "gateway/limit_headers.h"
+#include "insight/pace.h"
 #include "limits/limit_json.h"
 #include "quota/quota.h"
-#include "quota/standing.h"
 #include "routing/models.h"
 
 namespace weir::api {
@@ -36,47 +36,47 @@ json::object standing_json(const Standing& standing) {
   return row;
 }
 
-// The customer and session whose limits to show: from the query, else as a call would name them.
-Result<CallHeaders> read_names(Call& call) {
-  Fields query = call.query();
-  const std::string_view customer = query.text("customer");
-  const std::string_view session = query.text("session");
-  if (const Result<> viewed = view_as_named_key(call, query); !viewed) return viewed.error();
-  if (const Result<> checked = query.check(); !checked) return checked.error();
-  auto asked = read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
-  if (asked && !customer.empty()) asked->customer = customer;
-  if (asked && !session.empty()) asked->session = session;
-  return asked;
+// What a limit's row takes from the database.
+Task<Result<>> add_records(Call& call, Quota& quota, const Standing& standing, bool forecast,
+                           json::object& row) {
+  const Limit& limit = *standing.limit;
+  const Window window = standing.party->terms->calendar.window(limit.per, call.now);
+  if (limit.mode == Mode::shadow) {
+    const Result<std::int64_t> count = co_await quota.refusals().total(
+        call.caller.parties.owners.key, window.start, shadow_cause(standing.party->scope, limit));
+    if (!count) co_return count.error();
+    row["would_refuse"] = *count;
+  }
+  if (!forecast) co_return Result<>{};
+  row["exhausts_at"] = nullptr;
+  const std::int64_t left = standing.allowance() - standing.used;
+  if (limit.is_quota() && limit.algorithm == Algorithm::fixed_window && standing.used > 0 &&
+      left > 0) {
+    const Pace pace{limit, window, call.now};
+    const auto recent = co_await call.services.ledger.usage(standing.party->counted_by(limit),
+                                                            pace.from(), window.end);
+    if (!recent) co_return recent.error();
+    row["exhausts_at"] = time_or_null(pace.spends(left, *recent).value_or(kNever));
+  }
+  co_return Result<>{};
 }
 
 Task<Result<Reply>> show_usage(Call& call, Quota& quota) {
-  const Result<CallHeaders> asked = read_names(call);
-  if (!asked) co_return asked.error();
-  if (!asked->customer.empty()) {
-    const Result<Naming> added = call.services.accounts.directory().add_customer(
-        call.caller, asked->customer, call.now, Purpose::read);
-    if (!added) co_return added.error();
-  }
-  Hold hold{quota.bookkeeper(), call.caller.parties, "", asked->session};
+  Fields query = call.query();
+  const bool forecast = query.flag("forecast").value_or(false);
+  const Result<std::string> session = choose_view(call, query);
+  if (!session) co_return session.error();
+  Hold hold{quota.bookkeeper(), call.caller.parties, "", *session};
   if (const Result<> read = co_await quota.read(hold, true); !read) co_return read.error();
 
-  json::array rows;
   const Standings standings = standings_of(hold.claims, hold.parties, call.now);
-  for (const Standing& standing : standings) {
-    json::object row = standing_json(standing);
-    const Limit& limit = *standing.limit;
-    if (limit.mode == Mode::shadow) {
-      const Window window = standing.party->terms->calendar.window(limit.per, call.now);
-      const Result<std::int64_t> count = co_await quota.refusals().total(
-          hold.parties.owners.key, window.start, shadow_cause(standing.party->scope, limit));
-      if (!count) co_return count.error();
-      row["would_refuse"] = *count;
-    }
-    rows.push_back(std::move(row));
+  json::object usage = usage_json(call.caller, standings);
+  for (std::size_t i = 0; i < standings.size(); ++i) {
+    json::object& row = usage["limits"].as_array()[i].as_object();
+    const Result<> added = co_await add_records(call, quota, standings[i], forecast, row);
+    if (!added) co_return added.error();
   }
-  Reply reply = json_reply(json::object{{"plan", text_or_null(call.caller.plan)},
-                                        {"expires_at", time_or_null(call.caller.expires_at)},
-                                        {"limits", std::move(rows)}});
+  Reply reply = json_reply(usage);
   add_limit_headers(reply.headers, hold, call.now);
   co_return reply;
 }
@@ -120,6 +120,14 @@ Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Rep
 
 }  // namespace
 
+Result<Caller> authenticate_reader(const Accounts& accounts, std::string_view secret, Time now) {
+  Result<Caller> caller = accounts.authenticate(secret, now);
+  if (caller) return caller;
+  caller = accounts.directory().authenticate(secret, now, Purpose::read);
+  if (caller) caller->role = Role::caller;
+  return caller;
+}
+
 Result<> view_as_named_key(Call& call, Fields& query) {
   const std::string_view named = query.text("key");
   if (named.empty()) return {};
@@ -133,8 +141,35 @@ Result<> view_as_named_key(Call& call, Fields& query) {
   return {};
 }
 
+// The customer and session come from the query, else as a call would name them.
+Result<std::string> choose_view(Call& call, Fields& query) {
+  std::string_view customer = query.text("customer");
+  const std::string_view session = query.text("session");
+  if (const Result<> viewed = view_as_named_key(call, query); !viewed) return viewed.error();
+  if (const Result<> checked = query.check(); !checked) return checked.error();
+  const auto asked =
+      read_call_headers(call.exchange.headers(), call.services.config()->customer_header);
+  if (!asked) return asked.error();
+  if (customer.empty()) customer = asked->customer;
+  if (!customer.empty()) {
+    const Result<Naming> added = call.services.accounts.directory().add_customer(
+        call.caller, customer, call.now, Purpose::read);
+    if (!added) return added.error();
+  }
+  return session.empty() ? asked->session : std::string{session};
+}
+
+json::object usage_json(const Caller& caller, const Standings& standings) {
+  json::array rows;
+  for (const Standing& standing : standings) rows.push_back(standing_json(standing));
+  return {{"plan", text_or_null(caller.plan)},
+          {"expires_at", time_or_null(caller.expires_at)},
+          {"limits", std::move(rows)}};
+}
+
 void add_usage_routes(Router& router, Quota& quota, const Models& models) {
   router.add("GET", "/v1/usage", Role::caller, [&](Call& call) { return show_usage(call, quota); });
+  router.add("GET", "/v1/usage/stream", Role::caller, usage_stream(quota));
   router.add("GET", "/v1/usage/history", Role::caller,
              [&](Call& call) { return with_limit_headers(call, quota, usage_history(call)); });
   for (const char* path : {"/v1/models", "/models", "/v1/models/{id}", "/models/{id}"}) {

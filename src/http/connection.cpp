@@ -110,6 +110,7 @@ void Connection::set_idle(bool idle) {
 void Connection::drain() {
   link_.draining = true;
   if (idle_) set_idle(true);
+  if (exchange_ != nullptr) exchange_->drain();
 }
 
 void Connection::abandon() {

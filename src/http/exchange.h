@@ -38,6 +38,8 @@ class Exchange {
   [[nodiscard]] virtual bool caller_left() const = 0;
   // Runs `job` once, from the loop, when that happens. It replaces any earlier job; null clears.
   virtual void on_caller_left(Job job) = 0;
+  // For a stream with no end: its caller counts as having left as soon as the server drains.
+  virtual void leave_on_drain() = 0;
 };
 
 }  // namespace weir::http

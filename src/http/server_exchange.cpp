@@ -221,6 +221,15 @@ void ServerExchange::on_caller_left(Job job) {
   if (left_) run_left_job_soon();
 }
 
+void ServerExchange::leave_on_drain() {
+  leaves_on_drain_ = true;
+  if (link_.draining) drain();
+}
+
+void ServerExchange::drain() {
+  if (leaves_on_drain_) mark_caller_left();
+}
+
 void ServerExchange::run_left_job_soon() {
   left_timer_ = Loop::current().after(Micros{0}, [this] {
     if (on_left_) std::exchange(on_left_, nullptr)();

@@ -53,8 +53,10 @@ class ServerExchange final : public Exchange {
 
   [[nodiscard]] bool caller_left() const override { return left_; }
   void on_caller_left(Job job) override;
+  void leave_on_drain() override;
 
   void mark_caller_left();
+  void drain();
   [[nodiscard]] bool owes_response() const { return !left_ && stage_ <= Stage::head_ready; }
   [[nodiscard]] Sequel sequel() const;
 
@@ -86,6 +88,7 @@ class ServerExchange final : public Exchange {
   bool sent_continue_ = false;
   bool body_failed_ = false;
   bool stalled_ = false;
+  bool leaves_on_drain_ = false;
 
   bool left_ = false;
   Job on_left_;

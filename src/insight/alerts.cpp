@@ -6,16 +6,15 @@
 #include "core/crypto.h"
 #include "core/json.h"
 #include "core/log.h"
+#include "insight/pace.h"
 #include "insight/webhooks.h"
 #include "limits/limit_json.h"
-#include "quota/claims.h"
 
 namespace weir {
 namespace {
 
 // Earlier than this, one busy minute says little about the rest of the window.
 constexpr std::int64_t kPaceWatchedFromPercent = 25;
-constexpr int kPaceSamplesPerWindow = 24;
 constexpr std::size_t kIdBytes = 12;
 
 std::string alert_id(std::string_view occasion) {
@@ -56,28 +55,15 @@ void Alerts::on_exhausted(Transaction& transaction, const QuotaNews& news) {
   raise(transaction.db, news, {"exhausted", 0, "is spent"});
 }
 
-// By the latest hours and not the whole window, so that a loop late in a quiet month is caught.
 void Alerts::watch_pace(Database& db, const QuotaNews& news) {
-  const Micros sample =
-      std::max((news.window.end - news.window.start) / kPaceSamplesPerWindow, 2 * kBucketWidth);
-  // The bucket in which the sample starts is left out, so that the pace errs low.
-  const Time start = std::max(news.window.start, news.now - sample);
-  const Time from = start == news.window.start ? start : bucket_of(start) + kBucketWidth;
-  std::int64_t recent = 0;
-  for (const Rollup& rollup :
-       ledger_.usage(db, news.party.counted_by(news.limit), from, news.window.end)) {
-    if (news.limit.covers(rollup.model)) recent += measure(news.limit.unit, rollup.totals);
-  }
-  if (recent <= 0) return;
-  const auto lasts =
-      std::max(news.now - start, Micros{1}) *
-      (static_cast<double>(news.allowance - news.used) / static_cast<double>(recent));
-  if (lasts >= news.window.end - news.now) return;
-  const Time spent_at =
-      std::chrono::ceil<std::chrono::minutes>(news.now + std::chrono::duration_cast<Micros>(lasts));
-  raise(
-      db, news,
-      {"burn_rate", 0, "will be spent by about " + format_time(spent_at) + " at its present pace"});
+  const Pace pace{news.limit, news.window, news.now};
+  const std::optional<Time> spent_at = pace.spends(
+      news.allowance - news.used,
+      ledger_.usage(db, news.party.counted_by(news.limit), pace.from(), news.window.end));
+  if (!spent_at) return;
+  raise(db, news,
+        {"burn_rate", 0,
+         "will be spent by about " + format_time(*spent_at) + " at its present pace"});
 }
 
 void Alerts::raise(Database& db, const QuotaNews& news, const Alert& alert) {
