@@ -107,7 +107,9 @@ Task<Result<Reply>> Api::dispatch(http::Exchange& exchange, Time now, http::Head
   }
   if (const Result<> read = read_target(call, match.segment); !read) co_return read.error();
   Result<std::string_view> text;
-  if (route.method != "GET") text = co_await exchange.read_body(route.body.max_bytes);
+  if (route.method != "GET" && !route.body.file) {
+    text = co_await exchange.read_body(route.body.max_bytes);
+  }
   if (!text) co_return text.error();
   Result<json::value> body = parse_body(*text, route.body);
   if (!body) co_return body.error();

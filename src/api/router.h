@@ -62,6 +62,7 @@ using Handler = std::function<Task<Result<Reply>>(Call&)>;
 struct BodyRule {
   std::size_t max_bytes = std::size_t{256} * 1024;
   bool array = false;  // Whether an array may stand in place of the object.
+  bool file = false;   // Whether the handler reads the body itself.
 };
 
 inline constexpr std::optional<Role> kAnyone;

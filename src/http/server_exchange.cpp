@@ -72,10 +72,7 @@ Task<Result<std::string_view>> ServerExchange::read_body(std::size_t max_bytes) 
   if (request_.complete && reader.body().size() <= max_bytes) co_return reader.body();
   Fault fault = Fault::none;
   if (awaits_continue() && request_.bytes_to_come.value_or(0) <= max_bytes) {
-    sent_continue_ = true;
-    std::string_view line = "HTTP/1.1 100 Continue\r\n\r\n";
-    const Pieces pieces{&line, 1};
-    fault = co_await link_.channel.write_all(pieces, link_.options.write_timeout);
+    fault = co_await invite_body();
   }
   if (fault == Fault::none) {
     const Patience patience = body_patience(link_.options);
@@ -86,10 +83,40 @@ Task<Result<std::string_view>> ServerExchange::read_body(std::size_t max_bytes) 
     watch_caller();
     co_return reader.body();
   }
+  co_return fail_body(fault);
+}
+
+Task<Result<std::string_view>> ServerExchange::read_body_piece(std::size_t max_total_bytes) {
+  Reader& reader = link_.reader;
+  if (piece_bytes_ > 0) reader.drop_body();
+  if (piece_bytes_ > max_total_bytes ||
+      request_.bytes_to_come.value_or(0) > max_total_bytes - piece_bytes_) {
+    co_return body_too_large(max_total_bytes);
+  }
+  Fault fault = Fault::none;
+  if (awaits_continue()) fault = co_await invite_body();
+  if (fault == Fault::none) {
+    const Patience patience = body_patience(link_.options);
+    fault = co_await reader.read(link_.channel, Reader::Until::some_body, patience);
+  }
+  if (fault != Fault::none) co_return fail_body(fault);
+  piece_bytes_ += reader.body().size();
+  if (reader.body().empty()) watch_caller();
+  co_return reader.body();
+}
+
+Task<Fault> ServerExchange::invite_body() {
+  sent_continue_ = true;
+  std::string_view line = "HTTP/1.1 100 Continue\r\n\r\n";
+  const Pieces pieces{&line, 1};
+  co_return co_await link_.channel.write_all(pieces, link_.options.write_timeout);
+}
+
+Error ServerExchange::fail_body(Fault fault) {
   body_failed_ = true;
   Error error = request_error(fault, link_);
   if (error.cause == Cause::caller_left) mark_caller_left();
-  co_return error;
+  return error;
 }
 
 bool ServerExchange::awaits_continue() const {

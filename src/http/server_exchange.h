@@ -45,6 +45,7 @@ class ServerExchange final : public Exchange {
   [[nodiscard]] std::string_view query() const override { return query_; }
   [[nodiscard]] const Headers& headers() const override { return request_.headers; }
   Task<Result<std::string_view>> read_body(std::size_t max_bytes) override;
+  Task<Result<std::string_view>> read_body_piece(std::size_t max_total_bytes) override;
 
   Task<bool> respond(int status, const HeaderLines& headers, std::string_view body) override;
   void start_stream(int status, const HeaderLines& headers) override;
@@ -64,6 +65,8 @@ class ServerExchange final : public Exchange {
   enum class Stage : std::uint8_t { unanswered, head_ready, sending, finished };
   enum class Framing : std::uint8_t { length, chunks, until_close, no_body };
 
+  Task<Fault> invite_body();
+  Error fail_body(Fault fault);
   void prepare_head(int status, const HeaderLines& headers, std::optional<std::size_t> length);
   Task<bool> send_part(std::string_view data, bool last);
   [[nodiscard]] bool awaits_continue() const;
@@ -79,6 +82,7 @@ class ServerExchange final : public Exchange {
   const Message& request_;
   std::string_view path_;
   std::string_view query_;
+  std::size_t piece_bytes_ = 0;  // Of all the pieces given so far.
 
   Buffer head_buffer_;
   std::string_view head_;  // Empty once sent.

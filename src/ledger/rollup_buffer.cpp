@@ -21,6 +21,23 @@ OwnerId deployment_owner(std::string_view id) {
   return static_cast<OwnerId>(XXH3_64bits(id.data(), id.size()) >> 2U | std::uint64_t{1} << 62U);
 }
 
+void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const Totals&)> visit) {
+  const auto add_use = [&](OwnerId id, OwnerId owner) {
+    if (id == kNobody) return;
+    Totals totals = entry.totals();
+    totals.discount = entry.discount_for(owner);
+    visit(id, totals);
+  };
+  const Owners& owners = entry.owners;
+  for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer,
+                              deployment_owner(entry.deployment)}) {
+    // What the provider billed stands, whatever a customer is given back.
+    if (owner != kGateway || entry.outcome != Outcome::compensation) add_use(owner, owner);
+  }
+  for (const auto& [owner, id] : entry.tallies) add_use(id, owner);
+  for (const auto& [grant, amount] : entry.grants) visit(grant, {.paid = amount});
+}
+
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out) {
   Rows rows = db.query("SELECT * FROM rollups WHERE owner = ? AND bucket >= ? AND bucket < ?",
                        owner, from, to);
@@ -41,22 +58,9 @@ void RollupBuffer::add(const Entry& entry, OwnerId first_owner) {
   const auto [model, is_new] = model_numbers_.try_emplace(entry.model, models_.size());
   if (is_new) models_.push_back(entry.model);
   const std::int32_t bucket = bucket_number(entry.id.time);
-  const auto add_use = [&, model = model->second](OwnerId id, OwnerId owner) {
-    if (id < first_owner) return;
-    Totals totals = entry.totals();
-    totals.discount = entry.discount_for(owner);
-    add_to({id, bucket, model}, entry, totals);
-  };
-  const Owners& owners = entry.owners;
-  for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer,
-                              deployment_owner(entry.deployment)}) {
-    // What the provider billed stands, whatever a customer is given back.
-    if (owner != kGateway || entry.outcome != Outcome::compensation) add_use(owner, owner);
-  }
-  for (const auto& [owner, id] : entry.tallies) add_use(id, owner);
-  for (const auto& [grant, amount] : entry.grants) {
-    if (grant >= first_owner) add_to({grant, bucket, model->second}, entry, {.paid = amount});
-  }
+  for_each_share(entry, [&, model = model->second](OwnerId owner, const Totals& totals) {
+    if (owner >= first_owner) add_to({owner, bucket, model}, entry, totals);
+  });
 }
 
 void RollupBuffer::add_to(Key key, const Entry& entry, const Totals& totals) {

@@ -16,6 +16,9 @@ namespace weir {
 // The owner under which a deployment's calls are summed: far above any account's id.
 OwnerId deployment_owner(std::string_view id);
 
+// Visits each owner under which the entry is summed, with what it adds there.
+void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const Totals&)> visit);
+
 // Adds an owner's stored rollups whose buckets start in [from, to).
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out);
 

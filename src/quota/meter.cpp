@@ -1,5 +1,6 @@
 #include "quota/meter.h"
 
+#include "ledger/amendments.h"
 #include "ledger/entry_rows.h"
 
 namespace weir {
@@ -151,7 +152,7 @@ Result<Meter::Receipt> Meter::release_one(Transaction& transaction, const CallNa
   if (!charged) {
     return Error{Cause::conflict, "This call's entry is past retention, so it cannot be refunded."};
   }
-  Entry refund = charged->refund();
+  Entry refund = net_charge(db, *charged).refund();
   // The charge's owners are refunded, though the key may have moved since.
   parties.owners = refund.owners;
   parties.valid_until = kEpoch;
