@@ -127,4 +127,9 @@ Terms Catalog::make_terms(Scope scope, const std::string& settings, const Plan* 
   return terms;
 }
 
+Scope scope_of(Kind kind) {
+  constexpr std::array kScopes{Scope::key, Scope::user, Scope::team, Scope::customer};
+  return kScopes.at(static_cast<std::size_t>(kind));
+}
+
 }  // namespace weir

@@ -52,4 +52,6 @@ class Catalog {
 // The limits, models, priority and so on in fields that were checked when they were stored.
 Plan stored_plan(std::string name, const json::object& fields);
 
+Scope scope_of(Kind kind);  // Of a key, user, team or customer.
+
 }  // namespace weir

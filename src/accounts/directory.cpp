@@ -22,11 +22,6 @@ std::string from_hex(std::string_view hex) {
   return absl::HexStringToBytes({hex.data(), hex.size()});
 }
 
-Scope scope_of(Kind kind) {
-  constexpr std::array kScopes{Scope::key, Scope::user, Scope::team, Scope::customer};
-  return kScopes.at(static_cast<std::size_t>(kind));
-}
-
 // What an expired grant paid still counts in any window that it overlaps, and it may yet have to
 // pay for use that is reported weeks late.
 bool may_show(const Grant& grant, const Terms& terms, Time now) {

@@ -238,4 +238,24 @@ Result<Record> find_customer(Database& db, Fields& fields, std::string_view name
   return customer_by_name(db, name);
 }
 
+Result<Record> named_owner(Database& db, Fields& fields) {
+  if (const std::string_view name = fields.text("customer_id"); !name.empty()) {
+    return find_customer(db, fields, name);
+  }
+  std::optional<Kind> named;
+  for (const Kind kind : {Kind::key, Kind::user, Kind::team}) {
+    if (fields.text(name_field(kind)).empty()) continue;
+    if (named) fields.fail(name_field(kind), "names a second owner; give one");
+    named = kind;
+  }
+  if (!named) fields.fail("key", "or user_id, team_id or customer_id is required");
+  const Kind kind = named.value_or(Kind::key);
+  return named_record(db, kind, fields, name_field(kind));
+}
+
+bool names_an_owner(Fields& fields) {
+  const auto is_given = [&](std::string_view name) { return fields.value(name) != nullptr; };
+  return is_given("key") || is_given("user_id") || is_given("team_id") || is_given("customer_id");
+}
+
 }  // namespace weir::api

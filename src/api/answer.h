@@ -68,4 +68,8 @@ Result<json::array> remove_named(Editor& editor, Kind kind, Fields& fields, std:
 Result<std::optional<OwnerId>> customer_owner(Database& db, Fields& fields);
 Result<Record> find_customer(Database& db, Fields& fields, std::string_view name);
 
+// By one of key, user_id, team_id and customer_id. With customer_id, team_id says whose it is.
+Result<Record> named_owner(Database& db, Fields& fields);
+bool names_an_owner(Fields& fields);
+
 }  // namespace weir::api

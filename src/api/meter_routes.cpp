@@ -7,6 +7,7 @@
 
 #include "protocols/errors.h"
 #include "quota/meter.h"
+#include "routing/model_facts.h"
 #include "routing/models.h"
 
 namespace weir::api {
@@ -50,35 +51,20 @@ json::object receipt_json(std::string_view request_id, const Meter::Receipt& rec
   return object;
 }
 
-// The models that one request names. One that the gateway does not serve has its list price.
+// The models that one request names.
 class MeteredModels {
  public:
   explicit MeteredModels(const Models& models) : catalogue_{models.catalogue()} {}
 
   Result<ModelFacts> facts_for(const Caller& caller, const std::string& model) {
     auto known = facts_.find(model);
-    if (known == facts_.end()) known = facts_.emplace(model, look_up(model)).first;
+    if (known == facts_.end())
+      known = facts_.emplace(model, facts_of_model(*catalogue_, model)).first;
     if (!known->second.tariff && needs_price(caller.parties, model)) return unpriced_model(model);
     return known->second;
   }
 
  private:
-  [[nodiscard]] ModelFacts look_up(std::string_view model) const {
-    const auto targets = catalogue_->group(model);
-    if (targets && (catalogue_->lists(model) || (*targets)->front()->facts.tariff)) {
-      return (*targets)->front()->facts;
-    }
-    const PriceList& prices = *catalogue_->config()->price_list;
-    const std::size_t slash = model.find('/');
-    if (const Provider* provider = find_provider(model.substr(0, slash))) {
-      return prices.find(provider->price_id, model.substr(slash + 1));
-    }
-    for (const std::string_view maker : {"openai", "anthropic", "google", "deepseek"}) {
-      if (ModelFacts facts = prices.find(maker, model); facts.tariff) return facts;
-    }
-    return {};
-  }
-
   std::shared_ptr<const Catalogue> catalogue_;
   std::map<std::string, ModelFacts> facts_;
 };

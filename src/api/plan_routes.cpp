@@ -61,22 +61,6 @@ Result<Answer> remove_plan(Call& call, Editor& editor) {
   return row_answer(plan);
 }
 
-// By one of key, user_id, team_id and customer_id. With customer_id, team_id says whose it is.
-Result<Record> named_owner(Database& db, Fields& fields) {
-  if (const std::string_view name = fields.text("customer_id"); !name.empty()) {
-    return find_customer(db, fields, name);
-  }
-  std::optional<Kind> named;
-  for (const Kind kind : {Kind::key, Kind::user, Kind::team}) {
-    if (fields.text(name_field(kind)).empty()) continue;
-    if (named) fields.fail(name_field(kind), "names a second owner; give one");
-    named = kind;
-  }
-  if (!named) fields.fail("key", "or user_id, team_id or customer_id is required");
-  const Kind kind = named.value_or(Kind::key);
-  return named_record(db, kind, fields, name_field(kind));
-}
-
 Result<Answer> change_subscription(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> owner = named_owner(editor.db, fields);
@@ -108,8 +92,7 @@ Result<Answer> list_grants(Call& call, Database& db) {
   Fields query = call.query();
   RecordSearch search{.kind = Kind::grant, .descending = true};
   if (query.flag("active").value_or(false)) search.expires_after = call.now;
-  const auto is_given = [&](std::string_view name) { return query.value(name) != nullptr; };
-  if (is_given("key") || is_given("user_id") || is_given("team_id") || is_given("customer_id")) {
+  if (names_an_owner(query)) {
     const Result<Record> owner = named_owner(db, query);
     if (!owner) return owner.error();
     search.home = owner->id;

@@ -16,14 +16,12 @@ bool is_taken(const Claim& claim) { return claim.taken; }
 
 // Written on the entry, so that a refund and a rebuild count exactly as the charge did.
 void note_terms(Entry& entry, const Parties& parties) {
-  constexpr std::int64_t kPermille = 1000;
   const auto is_session_quota = [](const Limit& limit) {
     return limit.per_session && limit.is_quota();
   };
   const std::int64_t cached = std::min(entry.usage.cached, entry.usage.input);
   for (const Party& party : parties.all) {
-    const std::int64_t weight = party.terms->controls.cached_token_permille.value_or(kPermille);
-    const std::int64_t discount = cached * (kPermille - weight) / kPermille;
+    const std::int64_t discount = cached_discount(*party.terms, cached);
     if (discount > 0) entry.discounts.push_back({party.id, discount});
     if (party.session && std::ranges::any_of(party.terms->limits, is_session_quota)) {
       entry.tallies.push_back({party.id, party.session->id});

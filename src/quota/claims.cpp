@@ -79,6 +79,12 @@ std::int64_t measure(Unit unit, const Totals& totals) {
   return 0;
 }
 
+std::int64_t cached_discount(const Terms& terms, std::int64_t cached) {
+  constexpr std::int64_t kPermille = 1000;
+  const std::int64_t weight = terms.controls.cached_token_permille.value_or(kPermille);
+  return cached * (kPermille - weight) / kPermille;
+}
+
 std::int64_t left_of(const Claim& total, Time time) {
   const Grant& grant = *total.grant;
   if (time < grant.starts || time >= grant.expires) return 0;

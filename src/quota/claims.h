@@ -19,6 +19,9 @@ Claims claims_for(const Parties& parties, std::optional<std::string_view> model,
 std::int64_t measure(const Claim& claim, const Totals& totals);
 std::int64_t measure(Unit unit, const Totals& totals);
 
+// How many of these cached tokens the owner's token limits leave out.
+std::int64_t cached_discount(const Terms& terms, std::int64_t cached);
+
 // What a quota's grants add to it, from the claims' readings.
 struct Granted {
   std::int64_t paid = 0;  // In this window.

@@ -14,8 +14,6 @@ namespace {
 // A new window, an edit or a grant makes room without any hold ending.
 constexpr Micros kLineRecheck = std::chrono::milliseconds{500};
 
-bool is_output_rate(const Claim& claim) { return !claim.cell.from_ledger && counts_output(claim); }
-
 // One call too large for a quota that is far from spent is no news for the operator.
 bool is_exhausted(const Verdict& verdict) {
   return verdict.refusal.cause == Cause::quota_spent &&
@@ -172,10 +170,7 @@ Task<Result<>> Quota::settle(Hold& hold, Entry& entry, const Demand& demand,
 
 void Quota::note_output(const Hold& hold, const Entry& entry, const Demand& demand) {
   if (entry.outcome != Outcome::success) return;
-  std::int64_t held_anyway = kAmountMax;
-  for (const Claim& claim : hold.claims) {
-    if (is_output_rate(claim)) held_anyway = std::min(held_anyway, output_floor(claim, demand));
-  }
+  const std::int64_t held_anyway = least_output_held(hold.claims, demand);
   if (held_anyway == kAmountMax) return;
   recent_outputs_.note(entry.owners.key, entry.usage.output / demand.choices, held_anyway);
 }

@@ -14,16 +14,6 @@ struct Use {
   Time last_admission;
 };
 
-Window span_to_read(const Claim& claim, const Party& party, Time time) {
-  // A bucket that was kept full still shows use from any time ago.
-  if (claim.role == Claim::Role::grant_total || claim.cell.kind == Cell::Kind::draining) {
-    return {kEpoch, kNever};
-  }
-  const Period per = claim.limit->per;
-  if (claim.cell.kind == Cell::Kind::window) return party.terms->calendar.window(per, time);
-  return {std::max(kEpoch, time - 2 * per.length()), kNever};
-}
-
 // A refund shares its bucket with its charge, so the two cancel here.
 absl::btree_map<Time, Use> use_by_bucket(const Claim& claim, const std::vector<Rollup>& rollups) {
   absl::btree_map<Time, Use> uses;
@@ -38,11 +28,25 @@ absl::btree_map<Time, Use> use_by_bucket(const Claim& claim, const std::vector<R
 
 }  // namespace
 
+Window span_to_read(const Claim& claim, const Party& party, Time time) {
+  // A bucket that was kept full still shows use from any time ago.
+  if (claim.role == Claim::Role::grant_total || claim.cell.kind == Cell::Kind::draining) {
+    return {kEpoch, kNever};
+  }
+  const Period per = claim.limit->per;
+  if (claim.cell.kind == Cell::Kind::window) return party.terms->calendar.window(per, time);
+  return {std::max(kEpoch, time - 2 * per.length()), kNever};
+}
+
 CellState rebuild_level(const Claim& claim, const Party& party, const Ledger& ledger, Database& db,
                         Time time) {
   const Window span = span_to_read(claim, party, time);
-  const auto rollups = ledger.usage(db, claim.cell.id.owner, span.start, span.end);
+  return level_from(ledger.usage(db, claim.cell.id.owner, span.start, span.end), claim, party,
+                    time);
+}
 
+CellState level_from(const std::vector<Rollup>& rollups, const Claim& claim, const Party& party,
+                     Time time) {
   Cell cell = claim.cell;
   cell.from_ledger = false;  // So that the state takes charges while it is being built.
   CellState state;

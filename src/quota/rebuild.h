@@ -11,4 +11,9 @@ namespace weir {
 CellState rebuild_level(const Claim& claim, const Party& party, const Ledger& ledger, Database& db,
                         Time time);
 
+// Its two steps: which of the owner's rollups count, and the level that they come to.
+Window span_to_read(const Claim& claim, const Party& party, Time time);
+CellState level_from(const std::vector<Rollup>& rollups, const Claim& claim, const Party& party,
+                     Time time);
+
 }  // namespace weir

@@ -183,4 +183,13 @@ void bound_pacing(std::span<Claim> claims, Micros longest_wait) {
   }
 }
 
+std::int64_t least_output_held(std::span<const Claim> claims, const Demand& demand) {
+  std::int64_t least = kAmountMax;
+  for (const Claim& claim : claims) {
+    if (claim.cell.from_ledger || !counts_output(claim)) continue;
+    least = std::min(least, output_floor(claim, demand));
+  }
+  return least;
+}
+
 }  // namespace weir

@@ -33,4 +33,7 @@ Micros pacing_delay(std::span<const Claim> claims, Time now);
 // Bounds that wait.
 void bound_pacing(std::span<Claim> claims, Micros longest_wait);
 
+// The lowest output_floor among the rates; kAmountMax if none counts output.
+std::int64_t least_output_held(std::span<const Claim> claims, const Demand& demand);
+
 }  // namespace weir
