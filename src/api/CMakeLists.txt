@@ -1,2 +1,3 @@
 weir_module(api weir_accounts weir_gateway weir_insight)
 target_compile_definitions(weir_api PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weir_api PRIVATE PkgConfig::prometheus)

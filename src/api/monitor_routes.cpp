@@ -1,6 +1,8 @@
 #include "api/monitor_routes.h"
 
+#include "api/metrics.h"
 #include "gateway/gateway.h"
+#include "ledger/ledger.h"
 #include "protocols/errors.h"
 #include "routing/moment.h"
 
@@ -31,9 +33,9 @@ json::object calls_json(const Gateway& gateway) {
   std::int64_t failed = 0;
   for (const auto& [deployment, by_protocol] : counts.served) {
     for (const ServedCalls& calls : by_protocol) {
-      failed += calls.duration(Outcome::provider_error).count();
-      served += calls.duration(Outcome::success).count();
-      served += calls.duration(Outcome::caller_left).count();
+      for (const CallEnd end : kCallEnds) {
+        (end == CallEnd::failed ? failed : served) += calls.duration(end).count();
+      }
     }
   }
   json::object refused;
@@ -47,12 +49,9 @@ json::object calls_json(const Gateway& gateway) {
 }
 
 json::array queues_json(const NodeState& state) {
-  std::map<std::string_view, std::int64_t> waiting;
-  for (const auto& [config, health] : state.deployments) {
-    if (health.waiting > 0) waiting[config->model_name] += health.waiting;
-  }
   json::array queues;
-  for (const auto& [model, count] : waiting) {
+  for (const auto& [model, count] : state.waiting_by_model()) {
+    if (count == 0) continue;
     queues.push_back(json::object{
         {"model", model}, {"waiting", count}, {"limit", state.config->overload.queue.max_waiting}});
   }
@@ -99,9 +98,22 @@ Task<Result<Reply>> show_load(Call& call, const Monitor& monitor) {
                                     {"stores", stores_json(state)}});
 }
 
+Task<Result<Reply>> show_metrics(Call& call, const Monitor& monitor) {
+  const Readings readings{.node = monitor.read(),
+                          .calls = monitor.gateway().stats.gather(),
+                          .takings = call.services.ledger.takings(),
+                          .leads = call.services.store.leads()};
+  std::string text;
+  Job render = [&] { text = metrics_text(readings); };
+  co_await call.background.run(std::move(render));
+  co_return text_reply("text/plain; version=0.0.4; charset=utf-8", std::move(text));
+}
+
 }  // namespace
 
 void add_monitor_routes(Router& router, const Monitor& monitor) {
+  router.add("GET", "/metrics", Role::read_only,
+             [&](Call& call) { return show_metrics(call, monitor); });
   router.add("GET", "/load", Role::read_only, [&](Call& call) { return show_load(call, monitor); });
 }
 

@@ -20,6 +20,13 @@ std::vector<Signal> named_signals(const LoadSignals& signals) {
 
 }  // namespace
 
+std::map<std::string_view, std::int64_t> NodeState::waiting_by_model() const {
+  std::map<std::string_view, std::int64_t> waiting;
+  for (const Deployment& each : deployments)
+    waiting[each.config->model_name] += each.health.waiting;
+  return waiting;
+}
+
 Monitor::Monitor(Gateway& gateway, std::function<std::vector<StoreState>()> stores)
     : gateway_{gateway}, stores_{std::move(stores)}, started_at_{gateway.clock.now()} {}
 

@@ -44,6 +44,8 @@ struct NodeState {
   std::vector<Priority> shed;
   std::vector<Deployment> deployments;
   std::vector<StoreState> stores;
+
+  [[nodiscard]] std::map<std::string_view, std::int64_t> waiting_by_model() const;
 };
 
 // Reads the state of a node, from any of its loops.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 
 #include "cli/node.h"
 #include "core/log.h"
@@ -26,6 +27,13 @@ std::string address_of(const http::ServerOptions& options, std::uint16_t port) {
   const bool is_ipv6 = options.host.find(':') != std::string::npos;
   return fmt::format("{}://{}:{}", options.certificate_file.empty() ? "http" : "https",
                      is_ipv6 ? "[" + options.host + "]" : options.host, port);
+}
+
+// For the other commands, which find the gateway through its data directory.
+void note_address(const ServeOptions& options, http::ServerOptions listening, std::uint16_t port) {
+  if (listening.host == "0.0.0.0") listening.host = "127.0.0.1";
+  if (listening.host == "::") listening.host = "::1";
+  std::ofstream{options.data_directory + "/url"} << address_of(listening, port) << '\n';
 }
 
 // A secret is shown once, when it is made, and never one that the operator supplied.
@@ -58,7 +66,7 @@ Task<> greet(Node& node, const ServeOptions& options, MasterKey master, std::str
 
 Task<> reload(Node& node, const ServeOptions& options) {
   Result<> reloaded = Error{.message = "it has errors"};
-  if (const std::shared_ptr<const Config> config = read_config(options)) {
+  if (const std::shared_ptr<const Config> config = read_config(options, true)) {
     const MasterKey master = find_master_key(*config, options.data_directory);
     reloaded = co_await node.reconfigure(config, master.secret);
   }
@@ -78,6 +86,7 @@ int serve(const ServeOptions& options) {
   const http::ServerOptions listening = server_options(options, config->server);
   const std::unique_ptr<http::Server> server = http::Server::listen(listening).value();
   const MasterKey master = find_master_key(*config, options.data_directory);
+  note_address(options, listening, server->port());
 
   Node node{*store, config, master.secret};
   server->run(node,

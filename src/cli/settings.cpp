@@ -9,6 +9,7 @@
 
 #include "config/load.h"
 #include "core/crypto.h"
+#include "core/log.h"
 #include "routing/catalogue.h"
 #include "routing/router.h"
 
@@ -35,11 +36,16 @@ void write_private(const fs::path& path, std::string_view text) {
 
 }  // namespace
 
-std::shared_ptr<const Config> read_config(const ServeOptions& options) {
+std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_reload) {
   ConfigSources sources{
       .upstream = options.upstream, .budget = options.budget, .environment = read_environment};
   if (!options.config_file.empty()) sources.file = options.config_file;
   const LoadedConfig loaded = load_config(sources);
+  if (is_reload) {
+    for (const std::string& warning : loaded.warnings) log::warning("{}", warning);
+    for (const std::string& error : loaded.errors) log::error("{}", error);
+    return loaded.config;
+  }
   for (const std::string& warning : loaded.warnings) fmt::print(stderr, "warning: {}\n", warning);
   for (const std::string& error : loaded.errors) fmt::print(stderr, "error: {}\n", error);
   return loaded.config;

@@ -8,8 +8,8 @@
 
 namespace weir {
 
-// Loads the config and prints its problems. Null if it cannot be used.
-std::shared_ptr<const Config> read_config(const ServeOptions& options);
+// Loads the config and prints its problems, or at a reload logs them. Null if it cannot be used.
+std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_reload = false);
 
 struct MasterKey {
   std::string secret;

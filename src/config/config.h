@@ -86,6 +86,7 @@ struct ServerConfig {
   Micros drain_timeout = std::chrono::seconds{30};
   Micros hold_wait = std::chrono::seconds{30};    // In line behind other calls' holds.
   Micros pacing_wait = std::chrono::seconds{30};  // In a leaky bucket.
+  bool log_calls = false;  // A line for every model call, not only for failed attempts.
 };
 
 // The whole file, checked. Immutable once loaded.

@@ -131,6 +131,7 @@ void read_server(Section section, const std::filesystem::path& folder, ServerCon
   set_if_given(server.drain_timeout, section["drain_timeout"].wait());
   set_if_given(server.hold_wait, section["hold_wait"].wait());
   set_if_given(server.pacing_wait, section["pacing_wait"].wait());
+  set_if_given(server.log_calls, section["log_calls"].flag());
   section.refuse_unknown();
 }
 

@@ -4,6 +4,17 @@
 
 namespace weir {
 
+std::string_view name_of(CallEnd end) {
+  constexpr std::array<std::string_view, 4> kNames{"success", "failed", "rejected", "caller_left"};
+  return kNames.at(static_cast<std::size_t>(end));
+}
+
+std::string_view name_of(Trouble trouble) {
+  constexpr std::array<std::string_view, ServedCalls::kTroubles> kNames{
+      "none", "throttled", "failed", "account", "context_window", "content_policy"};
+  return kNames.at(static_cast<std::size_t>(trouble));
+}
+
 ServedCalls& ServedCalls::operator+=(const ServedCalls& other) {
   for (std::size_t i = 0; i < durations.size(); ++i) durations[i] += other.durations[i];
   for (std::size_t i = 0; i < troubles.size(); ++i) troubles[i] += other.troubles[i];
@@ -37,12 +48,12 @@ void CallStats::note_trouble(Attempt attempt, Trouble trouble) {
   ++shard.calls_of(attempt).troubles.at(static_cast<std::size_t>(trouble));
 }
 
-void CallStats::note_end(Attempt last, Outcome outcome, Micros duration,
+void CallStats::note_end(Attempt last, CallEnd end, Micros duration,
                          std::optional<Micros> first_token) {
   Shard& shard = own_shard();
   const std::scoped_lock lock{shard.mutex};
   ServedCalls& calls = shard.calls_of(last);
-  calls.durations.at(static_cast<std::size_t>(outcome)).add(duration.count());
+  calls.durations.at(static_cast<std::size_t>(end)).add(duration.count());
   if (first_token) calls.first_token.add(first_token->count());
 }
 

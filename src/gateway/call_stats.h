@@ -7,8 +7,9 @@
 #include <string>
 
 #include "core/histogram.h"
+#include "core/protocol.h"
 #include "core/result.h"
-#include "ledger/entry.h"
+#include "core/units.h"
 #include "routing/trouble.h"
 
 namespace weir {
@@ -21,18 +22,30 @@ inline constexpr auto kFirstTokenBounds = std::to_array<std::int64_t>(
     {1'000, 5'000, 10'000, 20'000, 40'000, 60'000, 80'000, 100'000, 250'000, 500'000, 750'000,
      1'000'000, 2'500'000, 5'000'000, 7'500'000, 10'000'000, 30'000'000, 60'000'000});
 
+// How a call that reached a provider ended.
+enum class CallEnd : std::uint8_t {
+  success,
+  failed,
+  rejected,  // By the provider, for something in the request.
+  caller_left,
+};
+inline constexpr std::array kCallEnds{CallEnd::success, CallEnd::failed, CallEnd::rejected,
+                                      CallEnd::caller_left};
+// Those that are the deployment's fault.
+inline constexpr std::array kFaults{Trouble::throttled, Trouble::failed, Trouble::account};
+std::string_view name_of(CallEnd end);
+std::string_view name_of(Trouble trouble);
+
 // The calls of one deployment in one protocol.
 struct ServedCalls {
-  static constexpr std::array kOutcomes{Outcome::success, Outcome::provider_error,
-                                        Outcome::caller_left};
   static constexpr std::size_t kTroubles = static_cast<std::size_t>(Trouble::content_policy) + 1;
 
-  std::array<Histogram<kDurationBounds>, kOutcomes.size()> durations;
+  std::array<Histogram<kDurationBounds>, kCallEnds.size()> durations;
   Histogram<kFirstTokenBounds> first_token;
   std::array<std::int64_t, kTroubles> troubles{};
 
-  [[nodiscard]] const Histogram<kDurationBounds>& duration(Outcome outcome) const {
-    return durations.at(static_cast<std::size_t>(outcome));
+  [[nodiscard]] const Histogram<kDurationBounds>& duration(CallEnd end) const {
+    return durations.at(static_cast<std::size_t>(end));
   }
   ServedCalls& operator+=(const ServedCalls& other);
 };
@@ -56,7 +69,7 @@ class CallStats {
   void note_refusal(Cause cause, Priority priority);
   // An attempt that went wrong, whether or not another followed.
   void note_trouble(Attempt attempt, Trouble trouble);
-  void note_end(Attempt last, Outcome outcome, Micros duration, std::optional<Micros> first_token);
+  void note_end(Attempt last, CallEnd end, Micros duration, std::optional<Micros> first_token);
 
   [[nodiscard]] CallCounts gather() const;
 

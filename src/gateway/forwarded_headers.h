@@ -12,4 +12,7 @@ http::HeaderLines headers_for_provider(const Target& target, Protocol protocol,
 // The provider's rate-limit headers stay behind: they describe the operator's account.
 void add_provider_headers(http::HeaderLines& headers, const http::Headers& provider, bool failed);
 
+// Of the caller's W3C traceparent header. Empty if there is none, or it is malformed.
+std::string_view trace_id_of(const http::Headers& caller);
+
 }  // namespace weir

@@ -3,7 +3,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include "core/log.h"
 #include "gateway/forwarded_headers.h"
 #include "protocols/errors.h"
 
@@ -141,8 +140,6 @@ void Relay::accept_refusal(std::string_view body) {
   trouble_ = trouble_of(status, body);
   // The caller can do nothing about this, and would take it for its own key's or quota's.
   if (trouble_ == Trouble::account) {
-    log::warning("deployment {} refused the gateway's key or account with status {}",
-                 target_.deployment->id, status);
     fail(upstream_fault(fmt::format(
         "The provider refused the gateway's own key or account with status {}. Your key is fine.",
         status)));

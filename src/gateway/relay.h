@@ -54,6 +54,10 @@ class Relay {
   [[nodiscard]] bool has_events() const { return has_events_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const http::Headers& provider_headers() const { return call_->headers(); }
+  // 0 if there was no answer.
+  [[nodiscard]] int provider_status() const { return call_ ? call_->status() : 0; }
+  // Its message may quote the provider, and so the prompt.
+  [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 
   // Stops the provider's work on an attempt that has failed. finish() can still report it.
   void abandon() { call_->cancel(); }

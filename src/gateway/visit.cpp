@@ -47,19 +47,8 @@ Task<> Visit::run() {
   if (!served) {
     co_await refuse(served.error());
   } else if (last_attempt_ != nullptr) {
-    count_end(*last_attempt_);
+    record_end(*last_attempt_);
   }
-}
-
-Micros Visit::elapsed() const { return std::max(gateway_.clock.now() - arrived_, Micros{0}); }
-
-void Visit::count_end(const Relay& last) {
-  gateway_.stats.note_end({last.target().deployment->id, protocol_}, last.outcome(), elapsed(),
-                          first_token_);
-}
-
-void Visit::count_refusal(Cause cause) {
-  gateway_.stats.note_refusal(cause, priority_.value_or(Priority::normal));
 }
 
 Result<> Visit::enter() {
@@ -168,25 +157,24 @@ Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
   relay_ = &relay;
   const bool is_stream = co_await relay.open(exchange_.method(), endpoint, body);
   on_answer(relay);
-  if (const Trouble trouble = relay.trouble(); trouble != Trouble::none) {
-    gateway_.stats.note_trouble({relay.target().deployment->id, protocol_}, trouble);
-  } else if (is_stream) {
+  if (is_stream && relay.trouble() == Trouble::none) {
     if (relay.has_events()) first_token_ = elapsed();
     const http::HeaderLines lines = headers();
     co_await relay.pump(lines);
   }
   relay_ = nullptr;
+  if (relay.outcome() == Outcome::provider_error) record_attempt(relay);
 }
 
 Task<> Visit::refuse(Error error) {
   slot_.reset();
-  count_refusal(error.cause);
   if (!caller_.parties.all.empty() && error.cause != Cause::caller_left) {
     gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause));
     if (!hold_ || hold_->claims.empty()) co_await read_limits();
   }
   keep_for_storm(error);
   id_ = RequestId::make(arrived_).text();
+  record_refusal(error.cause);
   http::HeaderLines lines = headers(error.cause == Cause::quota_spent);
   co_await send_error(exchange_, std::move(error), std::move(lines), protocol_, id_);
 }
@@ -206,9 +194,9 @@ void Visit::keep_for_storm(const Error& error) {
 
 Task<> Visit::repeat(const StormAnswers::Answer& answer, Cause cause) {
   slot_.reset();
-  count_refusal(cause);
   gateway_.quota.refusals().count(key(), arrived_, answer.model, code_of(cause));
   id_ = RequestId::make(arrived_).text();
+  record_refusal(cause);
   http::HeaderLines lines = id_headers();
   lines.append(answer.headers);
   co_await exchange_.respond(status_of(cause), lines, answer.body);
@@ -224,6 +212,30 @@ Task<> Visit::read_limits() {
                                  asked_.session);
   co_await gateway_.quota.read(*hold_, false);
 }
+
+void Visit::record_attempt(const Relay& relay) {
+  if (end_of(relay) != CallEnd::failed) return;
+  const Trouble trouble = relay.trouble() == Trouble::none ? Trouble::failed : relay.trouble();
+  gateway_.stats.note_trouble({relay.target().deployment->id, protocol_}, trouble);
+  log_failed_attempt(logged(), relay, trouble);
+}
+
+void Visit::record_end(const Relay& last) {
+  gateway_.stats.note_end({last.target().deployment->id, protocol_}, end_of(last), elapsed(),
+                          first_token_);
+  if (config().server.log_calls) log_end(logged(), last);
+}
+
+void Visit::record_refusal(Cause cause) {
+  gateway_.stats.note_refusal(cause, priority_.value_or(Priority::normal));
+  if (config().server.log_calls) log_refusal(logged(), cause);
+}
+
+LoggedCall Visit::logged() const {
+  return {exchange_, id_, key() == kNobody ? "" : gateway_.accounts.name_of(key()), elapsed()};
+}
+
+Micros Visit::elapsed() const { return std::max(gateway_.clock.now() - arrived_, Micros{0}); }
 
 Task<> Visit::run_aside_if(bool is_slow, Job job) {
   if (is_slow) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/call_headers.h"
+#include "gateway/call_log.h"
 #include "gateway/gateway.h"
 #include "gateway/relay.h"
 #include "gateway/storm_answers.h"
@@ -71,8 +72,10 @@ class Visit {
   Task<Result<>> follow(std::string_view id, std::string_view field);
   Task<> refuse(Error error);
   Task<> repeat(const StormAnswers::Answer& answer, Cause cause);
-  void count_refusal(Cause cause);
-  void count_end(const Relay& last);
+  void record_refusal(Cause cause);
+  void record_attempt(const Relay& relay);
+  void record_end(const Relay& last);
+  [[nodiscard]] LoggedCall logged() const;
   [[nodiscard]] Micros elapsed() const;
   void keep_for_storm(const Error& error);
   [[nodiscard]] StormAnswers::Subject subject(Cause cause) const;

@@ -46,6 +46,7 @@ void Ledger::append(Transaction& transaction, Entry& entry) {
   entry.sequence = ++last_sequence_;
   insert_entry(transaction.db, entry);
   gathering_->add(entry);
+  till_.note(entry);
 }
 
 bool Ledger::before_commit(Transaction& transaction) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ledger/entry.h"
+#include "ledger/takings.h"
 #include "ledger/totals.h"
 #include "storage/store.h"
 
@@ -30,6 +31,7 @@ class Ledger final : private BatchObserver {
   Task<Result<>> delete_entries_before(Time time);
 
   Store& store() { return store_; }
+  [[nodiscard]] Takings takings() const { return till_.read(); }
 
   // The rest is for jobs on the store's writer thread that are never undone.
   void append(Transaction& transaction, Entry& entry);
@@ -55,6 +57,7 @@ class Ledger final : private BatchObserver {
   void collect_unstored(OwnerId owner, Time from, Time to, std::vector<Rollup>& out) const;
 
   Store& store_;
+  Till till_{store_};
   Watermark watermark_;
   std::int64_t last_sequence_ = 0;
   std::unique_ptr<RollupBuffer> writing_;    // Entries up to watermark_.writing_through.
