@@ -27,7 +27,9 @@ Result<> check_config(Database& db, const Directory& directory, const Config& co
 }  // namespace
 
 Accounts::Accounts(Store& store, const Clock& clock, std::unique_ptr<Directory> directory)
-    : store_{store}, clock_{clock}, directory_{std::move(directory)} {}
+    : store_{store}, clock_{clock}, directory_{std::move(directory)}, feed_{*directory_, clock} {
+  if (store.is_shared()) store.observe(feed_);
+}
 
 Accounts::~Accounts() = default;
 

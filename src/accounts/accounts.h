@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "accounts/caller.h"
+#include "accounts/change_feed.h"
 #include "config/config.h"
 #include "core/task.h"
 #include "storage/store.h"
@@ -68,6 +69,7 @@ class Accounts {
   Store& store_;
   const Clock& clock_;
   std::unique_ptr<Directory> directory_;
+  ChangeFeed feed_;
 };
 
 }  // namespace weir

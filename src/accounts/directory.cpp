@@ -59,6 +59,7 @@ void Directory::configure(std::shared_ptr<const Config> config, std::string_view
 
 void Directory::publish(Essentials record, Time now) {
   const std::unique_lock lock{mutex_};
+  latest_change_ = std::max(latest_change_, record.revision);
   if (record.kind == Kind::plan || record.kind == Kind::budget) {
     if (catalog_.publish(record)) ++revision_;
     return;

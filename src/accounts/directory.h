@@ -43,6 +43,8 @@ class Directory {
   [[nodiscard]] std::size_t customer_count(OwnerId home) const;
 
   [[nodiscard]] std::uint64_t revision() const { return revision_.load(std::memory_order_acquire); }
+  // The highest revision of a published record. For the thread that publishes.
+  [[nodiscard]] std::int64_t latest_change() const { return latest_change_; }
   [[nodiscard]] std::string name_of(OwnerId owner) const;
   [[nodiscard]] Unit unit_of(OwnerId grant) const;
   [[nodiscard]] bool is_master_key(std::string_view hash) const;
@@ -103,6 +105,7 @@ class Directory {
   mutable std::shared_mutex mutex_;
   std::atomic<std::uint64_t> revision_ = 0;
   std::uint64_t editions_ = 0;
+  std::int64_t latest_change_ = 0;
   Catalog catalog_;
   Digest master_key_{};
   std::deque<Account> accounts_;    // By id.

@@ -220,7 +220,7 @@ void Editor::save(Record& record, const Record* before, std::string_view action)
 
 void Editor::audit(OwnerId account, std::string_view action, json::object old_values,
                    json::object new_values) {
-  db.execute(
+  db.queue(
       "INSERT INTO audit (changed_at, changed_by, changed_by_key, action, account_id, old_values, "
       "new_values) VALUES (?, ?, ?, ?, ?, ?, ?)",
       now, actor_.name, actor_.key, action, account, json_text(std::move(old_values)),

@@ -40,11 +40,11 @@ std::string next_needed_plan(Database& db, std::string_view after) {
 
 void save_needs(Database& db, const Record& record, const Record* before) {
   for (const auto& [kind, name] : needs_of(before)) {
-    db.execute("DELETE FROM account_needs WHERE kind = ? AND name = ? AND account_id = ?",
-               number_of(kind), name, record.id);
+    db.queue("DELETE FROM account_needs WHERE kind = ? AND name = ? AND account_id = ?",
+             number_of(kind), name, record.id);
   }
   for (const auto& [kind, name] : needs_of(&record)) {
-    db.execute("INSERT INTO account_needs VALUES (?, ?, ?)", number_of(kind), name, record.id);
+    db.queue("INSERT INTO account_needs VALUES (?, ?, ?)", number_of(kind), name, record.id);
   }
 }
 

@@ -12,10 +12,11 @@ namespace {
 
 constexpr std::string_view kEssentialColumns =
     "id, kind, name, home, user_id, team_id, budget_id, expires_at, blocked, deleted, settings, "
-    "subscription";
+    "subscription, revision";
 enum Column : std::uint8_t {
   kSettings = 10,
   kSubscription,
+  kRevision,
   kDetails,
   kImplicit,
   kCreatedAt,
@@ -45,6 +46,17 @@ RecordHead read_head(const Rows& row) {
           .expires = row.time(7),
           .blocked = row.integer(8) != 0,
           .deleted = row.integer(9) != 0};
+}
+
+Essentials read_essential_columns(const Rows& row) {
+  return {read_head(row), std::string{row.text(kSettings)}, std::string{row.text(kSubscription)},
+          row.integer(kRevision)};
+}
+
+std::int64_t next_revision(Database& db) {
+  Rows rows = db.query("SELECT coalesce(max(revision), 0) + 1 FROM accounts");
+  rows.next();
+  return rows.integer(0);
 }
 
 Record read_record(const Rows& row) {
@@ -140,21 +152,21 @@ OwnerId next_record_id(Database& db) {
 
 Essentials save_record(Database& db, const Record& record) {
   Essentials essentials{record, stored_text(record, Place::settings),
-                        stored_text(record, Place::subscription)};
+                        stored_text(record, Place::subscription), next_revision(db)};
   const auto owner = [](OwnerId id) { return id == kNobody ? std::nullopt : std::optional{id}; };
   const auto flag = [](bool set) -> std::int64_t { return set ? 1 : 0; };
   const std::string_view alias = text_in(record.fields, alias_field(record.kind));
   static const std::string insert = fmt::format(
       "INSERT INTO accounts ({}, details, alias, implicit, created_at, created_by, updated_at, "
-      "updated_by) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "updated_by) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       kEssentialColumns);
-  db.execute("DELETE FROM accounts WHERE id = ?", record.id);
-  db.execute(insert, record.id, number_of(record.kind), record.name, record.home,
-             owner(record.user), owner(record.team), owner(record.budget), record.expires,
-             flag(record.blocked), flag(record.deleted), essentials.settings,
-             essentials.subscription, stored_text(record, Place::details),
-             alias.empty() ? std::nullopt : std::optional{alias}, flag(record.implicit),
-             record.created_at, record.created_by, record.updated_at, record.updated_by);
+  db.queue("DELETE FROM accounts WHERE id = ?", record.id);
+  db.queue(insert, record.id, number_of(record.kind), record.name, record.home, owner(record.user),
+           owner(record.team), owner(record.budget), record.expires, flag(record.blocked),
+           flag(record.deleted), essentials.settings, essentials.subscription, essentials.revision,
+           stored_text(record, Place::details), alias.empty() ? std::nullopt : std::optional{alias},
+           flag(record.implicit), record.created_at, record.created_by, record.updated_at,
+           record.updated_by);
   return essentials;
 }
 
@@ -162,11 +174,16 @@ void read_essentials(Database& db, const std::function<void(Essentials)>& take) 
   for (const std::string_view test : {"kind IN (?, ?)", "kind NOT IN (?, ?) ORDER BY id"}) {
     Rows rows = db.query(fmt::format("SELECT {} FROM accounts WHERE {}", kEssentialColumns, test),
                          number_of(Kind::plan), number_of(Kind::budget));
-    while (rows.next()) {
-      take({read_head(rows), std::string{rows.text(kSettings)},
-            std::string{rows.text(kSubscription)}});
-    }
+    while (rows.next()) take(read_essential_columns(rows));
   }
+}
+
+std::vector<Essentials> essentials_changed_after(Database& db, std::int64_t revision) {
+  Rows rows = db.query(fmt::format("SELECT {} FROM accounts WHERE revision > ?", kEssentialColumns),
+                       revision);
+  std::vector<Essentials> records;
+  while (rows.next()) records.push_back(read_essential_columns(rows));
+  return records;
 }
 
 Record record_by_id(Database& db, OwnerId id) {
@@ -216,11 +233,12 @@ Result<Record> sole_record(Database& db, Kind kind, std::string_view name) {
 }
 
 std::vector<Record> search_records(Database& db, const RecordSearch& search) {
-  constexpr std::array<std::string_view, 4> kOrders{"id", "updated_at", "name", "alias"};
+  constexpr std::array<std::string_view, 4> kOrders{"id", "updated_at", "name",
+                                                    "coalesce(alias, '')"};
   const Filter filter{search};
   // Sorting and skipping only ids keeps a late page quick.
   Rows rows = db.query(fmt::format(
-      "SELECT id FROM accounts WHERE {} ORDER BY {} {} LIMIT ? OFFSET ?", filter.sql,
+      "SELECT id FROM accounts WHERE {0} ORDER BY {1} {2}, id {2} LIMIT ? OFFSET ?", filter.sql,
       kOrders.at(static_cast<std::size_t>(search.order)), search.descending ? "DESC" : "ASC"));
   filter.bind(rows);
   rows.bind(search.limit);

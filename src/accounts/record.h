@@ -36,6 +36,7 @@ struct RecordHead {
 struct Essentials : RecordHead {
   std::string settings;  // JSON.
   std::string subscription;
+  std::int64_t revision = 0;  // Above that of every earlier change to any record.
 };
 
 struct Record : RecordHead {
@@ -60,6 +61,7 @@ Essentials save_record(Database& db, const Record& record);
 
 // Every record, deleted ones too. Plans and budgets come first, then the rest by id.
 void read_essentials(Database& db, const std::function<void(Essentials)>& take);
+std::vector<Essentials> essentials_changed_after(Database& db, std::int64_t revision);
 
 Record record_by_id(Database& db, OwnerId id);
 // Deleted or not.

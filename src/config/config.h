@@ -92,7 +92,8 @@ struct ServerConfig {
 // The whole file, checked. Immutable once loaded.
 struct Config {
   std::vector<DeploymentConfig> deployments;
-  std::string master_key;  // Empty: the one in the data directory.
+  std::string master_key;    // Empty: the one in the data directory.
+  std::string database_url;  // Empty: SQLite, in the data directory.
   std::size_t max_body_bytes = std::size_t{32} * 1024 * 1024;
   bool always_include_stream_usage = false;
 

@@ -39,6 +39,7 @@ void read_general(Section& section, Config& config) {
   const Setting master_key = section["master_key"];
   set_if_given(config.master_key, master_key.text());
   if (!is_header_text(config.master_key)) master_key.error(kNotHeaderText);
+  set_if_given(config.database_url, section["database_url"].text());
   const Setting parallel = section["global_max_parallel_requests"];
   if (const auto count = parallel.whole(0, kAmountMax)) {
     add_gateway_limit(parallel, Limit::make(Unit::concurrent, {}, *count), config);

@@ -83,7 +83,8 @@ void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& rep
   for (const std::string_view variable : {"WEIR_MASTER_KEY", "LITELLM_MASTER_KEY"}) {
     if (config.master_key.empty()) config.master_key = read_key(variable, draft, report);
   }
-  for (const std::string_view variable : {"DATABASE_URL", "REDIS_URL", "REDIS_HOST"}) {
+  if (config.database_url.empty()) config.database_url = draft.environment.get("DATABASE_URL");
+  for (const std::string_view variable : {"REDIS_URL", "REDIS_HOST"}) {
     if (draft.environment.get(variable).empty()) continue;
     report.warning(0,
                    fmt::format("{} is not used: this version keeps its data in SQLite, on one node",

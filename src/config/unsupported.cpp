@@ -42,7 +42,7 @@ constexpr auto kHarmless =
 constexpr auto kRouting = names("retry_policy", "model_group_retry_policy", "routing_strategy_args",
                                 "allowed_fails_policy");
 
-constexpr auto kSharedStores = names("database_url", "redis_url", "redis_host");
+constexpr auto kSharedStores = names("redis_url", "redis_host");
 
 bool contains(std::span<const std::string_view> list, std::string_view name) {
   return std::ranges::find(list, name) != list.end();

@@ -84,8 +84,10 @@ absl::AnyInvocable<void(Transaction&)> Replays::Turn::keep(const Recording& reco
   std::string sealed = seal(secret_, fmt::format("{}{}{}\n{}", bytes_of(body_digest_), form,
                                                  recording.request_id, recording.body));
   return [this, sealed = std::move(sealed)](Transaction& transaction) {
-    transaction.db.execute("REPLACE INTO replays VALUES (?, ?, ?)", Blob{bytes_of(name_)},
-                           replays_.clock_.now(), Blob{sealed});
+    transaction.db.queue(
+        "INSERT INTO replays VALUES (?, ?, ?) ON CONFLICT (name) "
+        "DO UPDATE SET stored_at = excluded.stored_at, sealed = excluded.sealed",
+        Blob{bytes_of(name_)}, replays_.clock_.now(), Blob{sealed});
   };
 }
 

@@ -45,9 +45,13 @@ Entry read_uncharged(const Rows& row) {
 }
 
 void write_row(Database& db, const Entry& entry, const std::optional<std::string>& uncharged) {
-  db.execute("REPLACE INTO stored_responses VALUES (?, ?, ?, ?, ?, ?, ?)", entry.owners.key,
-             entry.provider_id, entry.model, entry.deployment,
-             entry.usage.input + entry.usage.output, entry.id.time, uncharged);
+  db.queue(
+      "INSERT INTO stored_responses VALUES (?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (key_id, id) DO UPDATE SET model = excluded.model, "
+      "deployment = excluded.deployment, history_tokens = excluded.history_tokens, "
+      "stored_at = excluded.stored_at, uncharged = excluded.uncharged",
+      entry.owners.key, entry.provider_id, entry.model, entry.deployment,
+      entry.usage.input + entry.usage.output, entry.id.time, uncharged);
 }
 
 }  // namespace

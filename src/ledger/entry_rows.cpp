@@ -35,11 +35,9 @@ std::vector<Pair> read_pairs(std::string_view text) {
 void insert_entry(Database& db, const Entry& entry) {
   const Owners& owners = entry.owners;
   const TokenUsage& usage = entry.usage;
-  Rows row = db.query(
-      "INSERT INTO entries VALUES "
-      "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-      entry.sequence, entry.id.time, static_cast<std::int64_t>(entry.id.random),
-      entry.duration.count(), owners.key, owners.user, owners.team, owners.customer);
+  Rows row = db.new_row("entries", entry.sequence, entry.id.time,
+                        static_cast<std::int64_t>(entry.id.random), entry.duration.count(),
+                        owners.key, owners.user, owners.team, owners.customer);
   for (const std::string* text : {&entry.customer, &entry.plan, &entry.session, &entry.agent,
                                   &entry.model, &entry.deployment, &entry.provider_id}) {
     row.borrow(*text);

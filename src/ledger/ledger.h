@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -10,10 +11,9 @@
 
 namespace weir {
 
-class RollupBuffer;
-
 // The entries, and their sums by owner. Sums gather in memory and are written in the background,
-// so a start replays a bounded tail of entries and never the whole table.
+// so a start replays a bounded tail of entries and never the whole table. Of nodes that
+// share a database, the leader writes the sums; the others read the tail only when they need it.
 class Ledger final : private BatchObserver {
  public:
   // Reads the tail. Throws StorageError.
@@ -26,6 +26,9 @@ class Ledger final : private BatchObserver {
 
   // Starts writing the sums gathered so far, however few. Closing the store waits for the rest.
   Task<Result<>> roll_up();
+
+  // Reads what other nodes have added, without the write lock, so that no job has to.
+  Task<Result<>> follow();
 
   // Deletes the oldest entries, those admitted before `time`. Sums, and so balances, stay.
   Task<Result<>> delete_entries_before(Time time);
@@ -41,27 +44,21 @@ class Ledger final : private BatchObserver {
   [[nodiscard]] std::int64_t rolled_up_through() const { return watermark_.writing_through; }
 
  private:
-  struct Watermark {
-    std::int64_t done_through = 0;
-    std::int64_t writing_through = 0;
-    OwnerId next_owner = kGateway;
+  struct Tail;
 
-    static Watermark read(Database& db);
-    [[nodiscard]] std::int64_t stored_through(OwnerId owner) const {
-      return owner < next_owner ? writing_through : done_through;
-    }
-  };
-
+  void after_begin(Database& db, const Head& head) override;
   bool before_commit(Transaction& transaction) override;
   void recover(Database& db) override;
-  void collect_unstored(OwnerId owner, Time from, Time to, std::vector<Rollup>& out) const;
+  void catch_up(Database& db) const;
+  bool write_rollups(Database& db);
 
   Store& store_;
   Till till_{store_};
-  Watermark watermark_;
   std::int64_t last_sequence_ = 0;
-  std::unique_ptr<RollupBuffer> writing_;    // Entries up to watermark_.writing_through.
-  std::unique_ptr<RollupBuffer> gathering_;  // Later ones.
+  Watermark watermark_;
+  std::unique_ptr<Tail> tail_;
+  std::atomic<std::int64_t> followed_through_ = 0;  // The tail's end, as of the last batch.
+  std::atomic<std::int64_t> unfollowed_ = 0;
   std::size_t gathered_before_batch_ = 0;
   bool roll_up_wanted_ = false;
 };

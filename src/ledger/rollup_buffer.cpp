@@ -3,10 +3,30 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <bit>
+
 #include "limits/calendar.h"
 
 namespace weir {
 namespace {
+
+// A power of two, as each statement's count is, so that there are few to prepare.
+constexpr std::size_t kRowsPerStatement = 128;
+
+std::string add_rollups_sql(std::size_t rows) {
+  std::string sql = "INSERT INTO rollups AS old VALUES ";
+  for (std::size_t row = 0; row < rows; ++row) sql += "(?,?,?,?,?,?,?,?,?,?,?,?,?,?),";
+  sql.back() = ' ';
+  return sql +
+         "ON CONFLICT (owner, bucket, model) DO UPDATE SET "
+         "requests = old.requests + excluded.requests, input = old.input + excluded.input, "
+         "cached = old.cached + excluded.cached, output = old.output + excluded.output, "
+         "reasoning = old.reasoning + excluded.reasoning, cost = old.cost + excluded.cost, "
+         "paid = old.paid + excluded.paid, discount = old.discount + excluded.discount, "
+         "last_sequence = excluded.last_sequence, "
+         "last_admission = CASE WHEN old.last_admission > excluded.last_admission "
+         "THEN old.last_admission ELSE excluded.last_admission END";
+}
 
 Time start_of_bucket(std::int32_t number) { return kEpoch + number * kBucketWidth; }
 
@@ -84,28 +104,35 @@ void RollupBuffer::collect(OwnerId owner, Time from, Time to, std::vector<Rollup
   }
 }
 
-std::optional<OwnerId> RollupBuffer::write_some(Database& db, std::size_t rows) {
-  auto place = places_.begin();
-  OwnerId last_owner = kNobody;
-  for (std::size_t written = 0;
-       place != places_.end() && (written < rows || place->first.owner == last_owner);
-       ++place, ++written) {
-    const auto& [owner, bucket, model] = place->first;
-    const auto& [totals, last_admission, first_sequence, last_sequence] = sums_[place->second];
-    db.execute(
-        "INSERT INTO rollups VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET "
-        "requests = requests + excluded.requests, input = input + excluded.input, "
-        "cached = cached + excluded.cached, output = output + excluded.output, "
-        "reasoning = reasoning + excluded.reasoning, cost = cost + excluded.cost, "
-        "paid = paid + excluded.paid, discount = discount + excluded.discount, "
-        "last_sequence = excluded.last_sequence, "
-        "last_admission = max(last_admission, excluded.last_admission)",
-        owner, start_of_bucket(bucket), models_[model], totals.requests, totals.input,
-        totals.cached, totals.output, totals.reasoning, totals.cost, totals.paid, totals.discount,
-        last_admission, first_sequence, last_sequence);
-    last_owner = owner;
+void RollupBuffer::bind_row(Rows& statement, const Key& key, const Sums& sums) const {
+  const Totals& totals = sums.totals;
+  statement.bind(key.owner);
+  statement.bind(start_of_bucket(key.bucket));
+  statement.borrow(models_[key.model]);
+  for (const std::int64_t number :
+       {totals.requests, totals.input, totals.cached, totals.output, totals.reasoning, totals.cost,
+        totals.paid, totals.discount, sums.last_admission.time_since_epoch().count(),
+        sums.first_sequence, sums.last_sequence}) {
+    statement.bind(number);
   }
-  places_.erase(places_.begin(), place);
+}
+
+std::optional<OwnerId> RollupBuffer::write_some(Database& db, std::size_t rows) {
+  auto end = places_.begin();
+  std::size_t left = 0;
+  for (OwnerId last_owner = kNobody;
+       end != places_.end() && (left < rows || end->first.owner == last_owner); ++end, ++left) {
+    last_owner = end->first.owner;
+  }
+  for (auto place = places_.begin(); left > 0;) {
+    const std::size_t count = std::bit_floor(std::min(left, kRowsPerStatement));
+    Rows statement = db.query(add_rollups_sql(count));
+    for (std::size_t row = 0; row < count; ++row, ++place, --left) {
+      bind_row(statement, place->first, sums_[place->second]);
+    }
+    statement.next();
+  }
+  places_.erase(places_.begin(), end);
   if (!places_.empty()) return places_.begin()->first.owner;
   *this = {};
   return std::nullopt;

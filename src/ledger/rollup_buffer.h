@@ -50,6 +50,7 @@ class RollupBuffer {
   };
 
   void add_to(Key key, const Entry& entry, const Totals& totals);
+  void bind_row(Rows& statement, const Key& key, const Sums& sums) const;
 
   absl::btree_map<Key, std::uint32_t> places_;  // Into sums_, which keeps the tree small.
   std::deque<Sums> sums_;

@@ -7,10 +7,7 @@
 namespace weir {
 namespace {
 
-constexpr auto kProbeInterval = std::chrono::milliseconds{250};
-// A commit costs the CPU of several requests, so when calls overlap they wait this long to share
-// one.
-constexpr auto kBusyCommitInterval = std::chrono::microseconds{600};
+constexpr Micros kProbeInterval = std::chrono::milliseconds{250};
 
 }  // namespace
 
@@ -41,13 +38,8 @@ Result<> BatchWriter::Submission::await_resume() {
   return std::move(result);
 }
 
-BatchWriter::BatchWriter(const std::filesystem::path& file) : db_{file} {
-  db_.run_script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
-      "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
-      "PRAGMA temp_store = MEMORY");
-  thread_ = std::thread{[this] { work(); }};
-}
+BatchWriter::BatchWriter(Backend& backend)
+    : backend_{backend}, db_{backend.database()}, thread_{[this] { work(); }} {}
 
 BatchWriter::~BatchWriter() { close(); }
 
@@ -57,21 +49,25 @@ void BatchWriter::close() {
     closing_ = true;
   }
   changed_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  if (!thread_.joinable()) return;
+  thread_.join();
+  backend_.close();
 }
 
 void BatchWriter::work() {
+  const Backend::Pace pace = backend_.pace();
   Batch batch;
   bool unfinished = false;
+  std::optional<Micros> longest_rest;  // None before the first job, which ends the start-up.
   while (true) {
     {
       std::unique_lock lock{mutex_};
       const auto ready = [&] { return unfinished || closing_ || !waiting_.empty(); };
       is_idle_ = true;
-      if (healthy()) {
-        changed_.wait(lock, ready);
+      if (longest_rest) {
+        changed_.wait_for(lock, *longest_rest, ready);
       } else {
-        changed_.wait_for(lock, kProbeInterval, ready);
+        changed_.wait(lock, ready);
       }
       is_idle_ = false;
       if (closing_ && waiting_.empty() && !unfinished) return;
@@ -86,9 +82,10 @@ void BatchWriter::work() {
       fail(batch, storage_error(StorageError{error.what()}));
     }
     busy_since_.store({});
+    longest_rest = healthy() ? pace.when_idle : kProbeInterval;
     const bool is_busy = batch.size() > 1;
     resume_owners(batch);
-    if (is_busy) std::this_thread::sleep_until(started + kBusyCommitInterval);
+    if (is_busy) std::this_thread::sleep_until(started + pace.when_busy);
   }
 }
 
@@ -99,12 +96,12 @@ Micros BatchWriter::lag() const {
 }
 
 bool BatchWriter::commit(const Batch& batch) {
-  if (db_.in_transaction()) db_.execute("ROLLBACK");
-  db_.execute("BEGIN IMMEDIATE");
+  const std::optional<Head> head = backend_.begin(!healthy());
   if (!healthy()) {
     for (BatchObserver* observer : observers_) observer->recover(db_);
-    // A small write can succeed on a disk that has no room for a batch of charges.
-    db_.execute("REPLACE INTO write_probe VALUES (1, randomblob(262144))");
+  }
+  if (head) {
+    for (BatchObserver* observer : observers_) observer->after_begin(db_, *head);
   }
   Transaction transaction{db_};
   for (Submission* submission : batch) {
@@ -116,7 +113,7 @@ bool BatchWriter::commit(const Batch& batch) {
   }
   bool unfinished = false;
   for (BatchObserver* observer : observers_) unfinished |= observer->before_commit(transaction);
-  db_.execute("COMMIT");
+  backend_.commit();
   if (!healthy_.exchange(true)) log::info("the database takes writes again");
   for (Job& job : transaction.commit_jobs_) job();
   return unfinished;
@@ -124,7 +121,7 @@ bool BatchWriter::commit(const Batch& batch) {
 
 void BatchWriter::run_undoably(Submission& submission, Transaction& transaction) {
   const std::size_t commit_jobs = transaction.commit_jobs_.size();
-  db_.execute("SAVEPOINT job");
+  db_.queue("SAVEPOINT job");
   bool keep = false;
   try {
     keep = submission.write_or_undo(transaction);
@@ -134,15 +131,20 @@ void BatchWriter::run_undoably(Submission& submission, Transaction& transaction)
     submission.exception = std::current_exception();
   }
   if (!keep) {
-    db_.execute("ROLLBACK TO job");
+    db_.queue("ROLLBACK TO job");
     transaction.commit_jobs_.resize(commit_jobs);
   }
-  db_.execute("RELEASE job");
+  db_.queue("RELEASE job");
 }
 
 void BatchWriter::fail(const Batch& batch, const Error& error) {
-  if (healthy_.exchange(false)) log::error("{}. Calls are refused meanwhile", error.message);
-  for (Submission* submission : batch) submission->result = error;
+  if (healthy_.exchange(false)) log::error("{}", error.message);
+  backend_.abandon();
+  for (Submission* submission : batch) {
+    submission->result = error;
+    if (submission->fallback) submission->fallback();
+  }
+  for (BatchObserver* observer : observers_) observer->after_failure();
 }
 
 // One message a loop, however many of its calls were in the batch.

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "storage/store.h"
+#include "storage/backend.h"
 
 namespace weir {
 
@@ -24,16 +24,16 @@ class BatchWriter {
     BatchWriter& writer;
     absl::AnyInvocable<void(Transaction&)> append;  // One of these two is set.
     absl::AnyInvocable<bool(Transaction&)> write_or_undo;
+    Job fallback;
     Loop* loop = nullptr;
     std::coroutine_handle<> owner;
     Result<> result;
     std::exception_ptr exception;
   };
 
-  explicit BatchWriter(const std::filesystem::path& file);
+  explicit BatchWriter(Backend& backend);
   ~BatchWriter();
 
-  Database& database() { return db_; }
   void observe(BatchObserver& observer) { observers_.push_back(&observer); }
   [[nodiscard]] bool healthy() const { return healthy_.load(std::memory_order_relaxed); }
   [[nodiscard]] Micros lag() const;
@@ -48,7 +48,8 @@ class BatchWriter {
   void fail(const Batch& batch, const Error& error);
   static void resume_owners(Batch& batch);
 
-  Database db_;
+  Backend& backend_;
+  Database& db_;
   std::vector<BatchObserver*> observers_;
   std::atomic<bool> healthy_{true};
   std::atomic<std::chrono::steady_clock::time_point> busy_since_{};  // The epoch while idle.

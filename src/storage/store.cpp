@@ -15,59 +15,46 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFileName = "weir.db";
 constexpr int kReaderThreads = 3;
+constexpr Micros kCatchUpInterval = std::chrono::milliseconds{10};
 constexpr Micros kStepPause = std::chrono::milliseconds{2};
-constexpr std::int64_t kFormatVersion = 1;
-constexpr std::string_view kSchema =
-#include "schema.inc"
-    ;
 
-void create_schema(Database& db) {
-  const std::int64_t version = [&] {
-    Rows rows = db.query("PRAGMA user_version");
-    rows.next();
-    return rows.integer(0);
-  }();
-  if (version > kFormatVersion) {
-    throw StorageError{fmt::format("a newer weir wrote it (format {}, and this one reads {})",
-                                   version, kFormatVersion)};
-  }
-  if (version == 0) {
-    db.run_script(
-        fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", kSchema, kFormatVersion));
-  }
-}
-
-// The lock goes with the process, however that ends.
-int lock_directory(const fs::path& directory) {
-  if (fs::create_directories(directory)) fs::permissions(directory, fs::perms::owner_all);
-  const auto open_private = [&](std::string_view name) {
-    const int file = ::open((directory / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (file < 0) throw std::system_error{errno, std::generic_category()};
-    return file;
-  };
-  const int lock = open_private("lock");
-  if (::flock(lock, LOCK_EX | LOCK_NB) != 0) {
-    ::close(lock);
-    throw StorageError{"another weir process is using it"};
-  }
-  ::close(open_private(kFileName));  // SQLite would let everyone read it.
-  return lock;
+Error cannot_use(std::string_view what, const std::exception& error) {
+  return {Cause::storage_unavailable, fmt::format("cannot use {}: {}", what, error.what())};
 }
 
 }  // namespace
 
+// The lock goes with the process, however that ends.
+class Store::DirectoryLock {
+ public:
+  explicit DirectoryLock(const fs::path& directory) {
+    if (fs::create_directories(directory)) fs::permissions(directory, fs::perms::owner_all);
+    file_ = ::open((directory / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file_ < 0) throw std::system_error{errno, std::generic_category()};
+    if (::flock(file_, LOCK_EX | LOCK_NB) == 0) return;
+    ::close(file_);
+    throw StorageError{"another weir process is using it; each needs its own --data-dir"};
+  }
+  DirectoryLock(const DirectoryLock&) = delete;
+  DirectoryLock& operator=(const DirectoryLock&) = delete;
+  ~DirectoryLock() { ::close(file_); }
+
+ private:
+  int file_;
+};
+
 class Store::Readers {
  public:
-  explicit Readers(fs::path file) : file_{std::move(file)} {}
+  explicit Readers(Backend& backend) : backend_{backend} {}
 
   Task<Result<>> read(Step<Database> step) {
     Result<> result;
     Job job = [&] {
       try {
         std::unique_ptr<Database> db = take();
-        db->execute("BEGIN");
+        db->begin_snapshot();
         step(*db);
-        db->execute("COMMIT");
+        db->commit();
         const std::scoped_lock lock{mutex_};
         idle_.push_back(std::move(db));
       } catch (const StorageError& error) {
@@ -80,46 +67,51 @@ class Store::Readers {
 
  private:
   std::unique_ptr<Database> take() {
-    const std::scoped_lock lock{mutex_};
-    if (idle_.empty()) {
-      auto db = std::make_unique<Database>(file_);
-      db->run_script("PRAGMA query_only = ON");
-      return db;
+    if (!backend_.is_reachable()) throw StorageError{"PostgreSQL cannot be reached"};
+    for (const std::scoped_lock lock{mutex_}; !idle_.empty();) {
+      std::unique_ptr<Database> db = std::move(idle_.back());
+      idle_.pop_back();
+      if (db->is_open()) return db;
     }
-    auto db = std::move(idle_.back());
-    idle_.pop_back();
-    return db;
+    return backend_.open_reader();
   }
 
-  fs::path file_;
+  Backend& backend_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Database>> idle_;
   Background threads_{kReaderThreads};
 };
 
-Result<std::unique_ptr<Store>> Store::open(const fs::path& directory) {
+Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
+  const bool is_sqlite = options.database_url.empty();
+  std::unique_ptr<DirectoryLock> lock;
+  std::unique_ptr<Backend> backend;
   try {
-    std::unique_ptr<Store> store{new Store{directory, lock_directory(directory)}};
-    create_schema(store->startup_database());
-    return store;
+    if (is_sqlite || !options.directory.empty()) {
+      lock = std::make_unique<DirectoryLock>(options.directory);
+    }
+    if (is_sqlite) backend = open_sqlite_backend(options.directory / kFileName);
   } catch (const std::runtime_error& error) {
-    return Error{Cause::storage_unavailable, fmt::format("cannot use the data directory {}: {}",
-                                                         directory.string(), error.what())};
+    return cannot_use("the data directory " + options.directory.string(), error);
   }
+  try {
+    if (!is_sqlite) backend = open_postgres_backend(options);
+  } catch (const StorageError& error) {
+    return cannot_use("the database of database_url", error);
+  }
+  return std::unique_ptr<Store>{new Store{std::move(lock), std::move(backend)}};
 }
 
-Store::Store(const fs::path& directory, int lock)
-    : lock_{lock},
-      writer_{std::make_unique<BatchWriter>(directory / kFileName)},
-      readers_{std::make_unique<Readers>(directory / kFileName)} {}
+Store::Store(std::unique_ptr<DirectoryLock> lock, std::unique_ptr<Backend> backend)
+    : lock_{std::move(lock)},
+      backend_{std::move(backend)},
+      is_shared_{backend_->pace().when_idle.has_value()},
+      writer_{std::make_unique<BatchWriter>(*backend_)},
+      readers_{std::make_unique<Readers>(*backend_)} {}
 
-Store::~Store() {
-  readers_.reset();
-  writer_.reset();
-  ::close(lock_);
-}
+Store::~Store() = default;
 
-Database& Store::startup_database() { return writer_->database(); }
+Database& Store::startup_database() { return backend_->database(); }
 
 void Store::observe(BatchObserver& observer) { writer_->observe(observer); }
 
@@ -127,14 +119,24 @@ void Store::close() { writer_->close(); }
 
 Micros Store::lag() const { return writer_->lag(); }
 
-bool Store::leads() const { return lock_ >= 0; }
+Membership Store::membership() const { return backend_->membership(); }
 
 bool Store::healthy() const { return writer_->healthy(); }
 
-Task<Result<>> Store::append(absl::AnyInvocable<void(Transaction&)> job) {
+Task<Result<>> Store::append(absl::AnyInvocable<void(Transaction&)> job, Job fallback) {
   BatchWriter::Submission submission{*writer_};
   submission.append = std::move(job);
+  submission.fallback = std::move(fallback);
   co_return co_await submission;
+}
+
+// Callers gather at fixed moments, so that a flood of them takes the write lock only now and then.
+Task<> Store::catch_up() {
+  if (!is_shared_ || !healthy() || !membership().shares_counters) co_return;
+  const auto now = std::chrono::floor<Micros>(std::chrono::steady_clock::now().time_since_epoch());
+  co_await sleep_for(kCatchUpInterval - now % kCatchUpInterval);
+  const auto nothing = [](Transaction& /*transaction*/) {};
+  co_await append(nothing);
 }
 
 Task<Result<>> Store::write_in_steps(absl::AnyInvocable<bool(Transaction&)> step) {

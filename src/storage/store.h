@@ -12,7 +12,41 @@
 
 namespace weir {
 
+class Backend;
 class BatchWriter;
+
+// Rollups hold every entry up to done_through and, for owners below next_owner, every entry up to
+// writing_through.
+struct Watermark {
+  std::int64_t done_through = 0;
+  std::int64_t writing_through = 0;
+  std::int64_t next_owner = 0;
+
+  bool operator==(const Watermark&) const = default;
+};
+
+// Where the books stand as a batch begins, whichever nodes wrote them.
+struct Head {
+  std::int64_t last_sequence = 0;
+  Watermark watermark;
+  std::int64_t account_revision = 0;
+};
+
+// This node among those that use the database.
+struct Membership {
+  std::int64_t database = 0;  // Made at random with the tables; 0 on SQLite.
+  std::int64_t id = 0;        // New at each start.
+  std::int64_t nodes = 1;     // The live ones, as last seen.
+  bool leads = true;
+  bool shares_counters = false;
+  bool is_displaced = false;  // While it was cut off, a node that shares no counters with it came.
+};
+
+struct StoreOptions {
+  std::filesystem::path directory;  // With a database_url it may be empty, for one that is no node.
+  std::string database_url;         // Empty: SQLite, in the directory.
+  bool shares_counters = false;     // Only nodes that do may share a database.
+};
 
 // The write transaction that a job runs in, shared with the other jobs of its batch.
 class Transaction {
@@ -33,17 +67,26 @@ class Transaction {
 class BatchObserver {
  public:
   virtual ~BatchObserver() = default;
+  // Before the batch's jobs, if the store is shared: the time to catch up with other nodes.
+  virtual void after_begin(Database& /*db*/, const Head& /*head*/) {}
   // After the batch's jobs. True asks for another batch soon, even with no jobs.
   virtual bool before_commit(Transaction& transaction) = 0;
-  // Before the first batch after a failed one, whose writes were all lost.
+  // After each failed batch and its fallbacks. The database may be out of reach.
+  virtual void after_failure() {}
+  // Starts the first batch after a failed one, whose writes were all lost or, if the connection was
+  // lost at the commit, perhaps all kept.
   virtual void recover(Database& db) = 0;
 };
 
-// The data directory: one writer thread that commits jobs in batches, and threads for reading.
+// The database: one writer thread that commits jobs in batches, and threads for reading. Nodes that
+// share PostgreSQL take turns, so their jobs too run one at a time.
 class Store {
  public:
   // Creates the directory and the schema. Refuses a directory that another process has open.
-  static Result<std::unique_ptr<Store>> open(const std::filesystem::path& directory);
+  static Result<std::unique_ptr<Store>> open(const StoreOptions& options);
+  static Result<std::unique_ptr<Store>> open(const std::filesystem::path& directory) {
+    return open(StoreOptions{.directory = directory});
+  }
   ~Store();
 
   // For loading at start-up, before the first job.
@@ -66,15 +109,25 @@ class Store {
   }
 
   // As write, for the hot path: the job cannot fail by itself, so it needs no savepoint.
-  Task<Result<>> append(absl::AnyInvocable<void(Transaction&)> job);
+  // If the batch fails, `fallback` runs instead or as well, on the writer's thread and before the
+  // observers' after_failure.
+  Task<Result<>> append(absl::AnyInvocable<void(Transaction&)> job, Job fallback = nullptr);
 
   // Runs `step` in one commit after another while it gives true, so that a long job never holds
   // charges up.
   Task<Result<>> write_in_steps(absl::AnyInvocable<bool(Transaction&)> step);
 
+  // Resumes once observers have heard of all that other nodes had committed, or cannot just now.
+  Task<> catch_up();
+
   // Whether this node is the one that runs the background jobs. It may change at any time, so a job
   // keeps its progress in the database.
-  [[nodiscard]] bool leads() const;
+  [[nodiscard]] bool leads() const { return membership().leads; }
+  [[nodiscard]] std::int64_t live_nodes() const { return membership().nodes; }
+  [[nodiscard]] std::int64_t node_id() const { return membership().id; }
+  [[nodiscard]] Membership membership() const;
+  // Whether it is PostgreSQL, where other processes may write too.
+  [[nodiscard]] bool is_shared() const { return is_shared_; }
 
   // False from a failed commit until one succeeds; the store keeps trying.
   [[nodiscard]] bool healthy() const;
@@ -85,7 +138,8 @@ class Store {
   template <typename Context>
   using Step = absl::AnyInvocable<bool(Context&)>;  // False: undo.
 
-  Store(const std::filesystem::path& directory, int lock);
+  class DirectoryLock;
+  Store(std::unique_ptr<DirectoryLock> lock, std::unique_ptr<Backend> backend);
   Task<Result<>> write_or_undo(Step<Transaction> step);
   Task<Result<>> read_snapshot(Step<Database> step);
 
@@ -99,7 +153,9 @@ class Store {
   }
 
   class Readers;
-  int lock_;
+  std::unique_ptr<DirectoryLock> lock_;
+  std::unique_ptr<Backend> backend_;
+  bool is_shared_;
   std::unique_ptr<BatchWriter> writer_;
   std::unique_ptr<Readers> readers_;
 };

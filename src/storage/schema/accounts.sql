@@ -13,8 +13,10 @@ CREATE TABLE accounts (
   alias TEXT,            -- a key's alias or a user's email
   implicit INTEGER,      -- made because something named it
   created_at BIGINT, created_by TEXT, updated_at BIGINT, updated_by TEXT,
+  revision BIGINT,       -- one more than any before, at each change; other nodes follow it
   UNIQUE (kind, name, home)
 );
+CREATE INDEX accounts_by_revision ON accounts (revision);
 CREATE INDEX accounts_by_kind ON accounts (kind, deleted, id);
 CREATE INDEX accounts_by_user ON accounts (user_id, kind, deleted, id) WHERE user_id IS NOT NULL;
 CREATE INDEX accounts_by_team ON accounts (team_id, kind, deleted, id) WHERE team_id IS NOT NULL;
@@ -29,6 +31,7 @@ CREATE TABLE account_needs (
 
 -- The earlier hashes of regenerated keys.
 CREATE TABLE retired_keys (hash TEXT PRIMARY KEY, key_id BIGINT, works_until BIGINT) WITHOUT ROWID;
+CREATE INDEX retired_keys_by_key ON retired_keys (key_id);
 
 CREATE TABLE team_members (
   team_id BIGINT, user_id BIGINT, role TEXT,

@@ -11,6 +11,7 @@ export * from "./expect.ts";
 export * from "./files.ts";
 export * from "./http.ts";
 export * from "./meter.ts";
+export * from "./postgres.ts";
 export * from "./process.ts";
 export * from "./prompts.ts";
 export * from "./provider.ts";

@@ -6,6 +6,7 @@ import OpenAI, { type ClientOptions } from "openai";
 import type { FakeClock } from "./clock.ts";
 import { type Config, scratchDir, writeConfig } from "./files.ts";
 import { Call, type Json, ok, type RequestOptions } from "./http.ts";
+import { newDatabase } from "./postgres.ts";
 import { WeirProcess } from "./process.ts";
 import { promptOf } from "./prompts.ts";
 import { RawSocket } from "./raw-socket.ts";
@@ -44,6 +45,8 @@ export class Weir {
   url = "";
   /** Replaced by the one that weir prints, if it prints one. */
   masterKey = MASTER_KEY;
+  /** Where WEIR_TEST_CLUSTER=1 puts its data, unless the test has chosen. */
+  private stores: Record<string, string> = {};
   private readonly agent: http.Agent;
   private readonly sockets: RawSocket[] = [];
 
@@ -69,7 +72,11 @@ export class Weir {
     const { args = [], env, workers = 2, clock, launcher } = this.options;
     const serve = ["serve", "--port", "0", "--data-dir", this.dataDir, "--workers", `${workers}`];
     if (this.configFile) serve.push("--config", this.configFile);
-    const run = new WeirProcess([...serve, ...args], { ...clock?.environment(), ...env }, launcher);
+    if (process.env.WEIR_TEST_CLUSTER && this.runs.length === 0 && !env?.DATABASE_URL) {
+      this.stores = { DATABASE_URL: await newDatabase() };
+    }
+    const environment = { ...clock?.environment(), ...this.stores, ...env };
+    const run = new WeirProcess([...serve, ...args], environment, launcher);
     this.runs.push(run);
     this.url = await this.printed(/^weir is listening on (\S+)\n/m);
     if (!this.configFile && this.runs.length === 1) {

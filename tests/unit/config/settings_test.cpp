@@ -116,7 +116,6 @@ TEST_F(Settings, WhatCouldLoosenAccessStopsStartUpUntilIgnored) {
            {"settings: {max_budget: 5}", "settings"},
            {"general_settings: {custom_auth: a.b}", "general_settings.custom_auth"},
            {"general_settings: {allowed_ips: [127.0.0.1]}", "allowed_ips"},
-           {"general_settings: {database_url: 'postgresql://db'}", "database_url"},
            {"router_settings: {redis_host: cache}", "redis_host"},
            {"litellm_settings: {callbaks: [x]}", "callbaks"},
            {"litellm_settings: {max_budgte: 5}", "max_budgte"},
@@ -128,15 +127,21 @@ TEST_F(Settings, WhatCouldLoosenAccessStopsStartUpUntilIgnored) {
 }
 
 TEST_F(Settings, WhatIsHarmlessOnlyWarns) {
-  variables["DATABASE_URL"] = "postgresql://db";
   const LoadedConfig loaded = load(R"(
 model_list: [{model_name: m, litellm_params: {model: demo, timeot: 5}}]
 general_settings: {database_connection_pool_limit: 10, enable_jwt_auth: false}
 litellm_settings: {drop_params: true, callbacks: []}
 )");
   EXPECT_THAT(loaded.errors, IsEmpty());
-  EXPECT_THAT(loaded.warnings, say("DATABASE_URL is not used", "did you mean timeout?",
-                                   "pool_limit", "enable_jwt_auth", "callbacks"));
+  EXPECT_THAT(loaded.warnings,
+              say("did you mean timeout?", "pool_limit", "enable_jwt_auth", "callbacks"));
+}
+
+TEST_F(Settings, TheDatabaseIsTheFilesOrElseTheEnvironments) {
+  variables["DATABASE_URL"] = "postgresql://a";
+  EXPECT_EQ(load("{}").config->database_url, "postgresql://a");
+  EXPECT_EQ(load("general_settings: {database_url: 'postgres://b'}").config->database_url,
+            "postgres://b");
 }
 
 TEST_F(Settings, ServerAndAlertsAreRead) {

@@ -1,0 +1,148 @@
+#include "storage/sqlite.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include "storage/schema.h"
+
+namespace weir {
+namespace {
+
+constexpr int kBusyTimeoutMs = 5000;
+
+void check(int code, sqlite3* connection) {
+  if (code != SQLITE_OK) throw StorageError{sqlite3_errmsg(connection)};
+}
+
+// SQLite takes a null pointer for NULL, even with no length.
+const char* never_null(std::string_view text) { return text.empty() ? "" : text.data(); }
+
+class SqliteStatement final : public Statement {
+ public:
+  SqliteStatement(sqlite3* connection, std::string_view sql) : connection_{connection} {
+    check(sqlite3_prepare_v3(connection, sql.data(), static_cast<int>(sql.size()),
+                             SQLITE_PREPARE_PERSISTENT, &statement_, nullptr),
+          connection);
+  }
+  SqliteStatement(const SqliteStatement&) = delete;
+  SqliteStatement& operator=(const SqliteStatement&) = delete;
+  ~SqliteStatement() override { sqlite3_finalize(statement_); }
+
+  void bind_null() override { check(sqlite3_bind_null(statement_, ++bound_), connection_); }
+  void bind_integer(std::int64_t value) override {
+    check(sqlite3_bind_int64(statement_, ++bound_, value), connection_);
+  }
+  void bind_text(std::string_view text, bool outlives_statement) override {
+    check(sqlite3_bind_text64(statement_, ++bound_, never_null(text), text.size(),
+                              outlives_statement ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8),
+          connection_);
+  }
+  void bind_blob(std::string_view bytes) override {
+    check(sqlite3_bind_blob64(statement_, ++bound_, never_null(bytes), bytes.size(),
+                              SQLITE_TRANSIENT),
+          connection_);
+  }
+
+  bool step() override {
+    const int code = sqlite3_step(statement_);
+    if (code != SQLITE_ROW && code != SQLITE_DONE) check(code, connection_);
+    return code == SQLITE_ROW;
+  }
+  void finish() noexcept override {
+    sqlite3_reset(statement_);
+    bound_ = 0;
+  }
+
+  [[nodiscard]] int columns() const override { return sqlite3_column_count(statement_); }
+  [[nodiscard]] ValueType type(int column) const override {
+    const int type = sqlite3_column_type(statement_, column);
+    if (type == SQLITE_NULL) return ValueType::null;
+    if (type == SQLITE_INTEGER) return ValueType::integer;
+    return type == SQLITE_BLOB ? ValueType::blob : ValueType::text;
+  }
+  [[nodiscard]] std::int64_t integer(int column) const override {
+    return sqlite3_column_int64(statement_, column);
+  }
+  [[nodiscard]] std::string_view text(int column) const override {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+  [[nodiscard]] std::int64_t changes() const override { return sqlite3_changes64(connection_); }
+
+ private:
+  sqlite3* connection_;
+  sqlite3_stmt* statement_ = nullptr;
+  int bound_ = 0;
+};
+
+class SqliteDatabase final : public Database {
+ public:
+  explicit SqliteDatabase(const std::filesystem::path& file) {
+    // Memory statistics put a global lock around every allocation.
+    [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    // SQLite would let everyone read it. If this fails, so does the opening.
+    ::mknod(file.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (const int code = sqlite3_open_v2(file.c_str(), &connection_, flags, nullptr);
+        code != SQLITE_OK) {
+      sqlite3_close(connection_);
+      throw StorageError{sqlite3_errstr(code)};
+    }
+    sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
+  }
+  ~SqliteDatabase() override {
+    statements_.clear();
+    sqlite3_close(connection_);
+  }
+
+  void run_script(const std::string& sql) override {
+    check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr), connection_);
+  }
+  void begin_snapshot() override { execute("BEGIN"); }
+  void commit() override { execute("COMMIT"); }
+  [[nodiscard]] bool in_transaction() const override {
+    return sqlite3_get_autocommit(connection_) == 0;
+  }
+
+ protected:
+  Statement& prepare(std::string_view sql) override {
+    auto& statement = statements_[absl::string_view{sql.data(), sql.size()}];
+    if (!statement) statement = std::make_unique<SqliteStatement>(connection_, sql);
+    return *statement;
+  }
+
+  Statement& prepare_new_row(std::string_view table) override {
+    auto& statement = statements_[absl::string_view{table.data(), table.size()}];
+    if (statement) return *statement;
+    const SqliteStatement all{connection_, fmt::format("SELECT * FROM {}", table)};
+    std::string sql = fmt::format("INSERT INTO {} VALUES (?", table);
+    for (int column = 1; column < all.columns(); ++column) sql += ",?";
+    statement = std::make_unique<SqliteStatement>(connection_, sql + ")");
+    return *statement;
+  }
+
+ private:
+  sqlite3* connection_ = nullptr;
+  // By their SQL, or by the table that they add a row to.
+  absl::flat_hash_map<std::string, std::unique_ptr<SqliteStatement>> statements_;
+};
+
+}  // namespace
+
+std::unique_ptr<Database> open_sqlite(const std::filesystem::path& file) {
+  return std::make_unique<SqliteDatabase>(file);
+}
+
+std::unique_ptr<Database> open_sqlite_for_writing(const std::filesystem::path& file) {
+  std::unique_ptr<Database> db = open_sqlite(file);
+  db->run_script(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+      "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA temp_store = MEMORY");
+  create_sqlite_schema(*db);
+  return db;
+}
+
+}  // namespace weir
