@@ -3,6 +3,7 @@
 #include "api/alert_routes.h"
 #include "api/meter_routes.h"
 #include "api/monitor_routes.h"
+#include "api/reconcile_routes.h"
 #include "api/usage_routes.h"
 #include "protocols/errors.h"
 #include "routing/steering.h"
@@ -36,6 +37,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_meter_routes(api_.router(), meter_, models_);
   api::add_monitor_routes(api_.router(), monitor_);
+  api::add_reconcile_routes(api_.router(), reconciler_);
   api::add_alert_routes(api_.router(), quota_.refusals());
 }
 
@@ -81,6 +83,7 @@ void Node::start_chores() {
   spawn(keep_discovering());
   spawn(each_second());
   spawn(each_hour());
+  spawn(reconciler_.keep_schedule());
   spawn(stored_responses_.resume());
 }
 

@@ -9,6 +9,7 @@
 #include "insight/alerts.h"
 #include "insight/webhooks.h"
 #include "quota/meter.h"
+#include "reconcile/reconciler.h"
 #include "routing/router.h"
 
 namespace weir {
@@ -50,6 +51,8 @@ class Node final : public http::Service {
   Alerts alerts_;
   Quota quota_;
   Meter meter_;
+  reconcile::Reconciler reconciler_{
+      {ledger_, quota_.bookkeeper(), counters_, *accounts_, models_, alerts_, clock_}};
   Replays replays_;
   StoredResponses stored_responses_;
   WebhookSender webhooks_;

@@ -2,7 +2,8 @@
 CREATE INDEX entries_by_amended ON entries (amends) WHERE amends > 0;
 
 CREATE TABLE reconciliations (
-  id TEXT PRIMARY KEY,
+  number INTEGER PRIMARY KEY,
+  id TEXT UNIQUE,
   started_at BIGINT, scheduled INTEGER,
   heard_at BIGINT,  -- when its node last wrote of it
   summary TEXT,     -- JSON: the report without its findings

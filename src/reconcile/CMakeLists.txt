@@ -1,0 +1,1 @@
+weir_module(reconcile weir_insight weir_routing weir_tables)
