@@ -1,3 +1,7 @@
 weir_module(api weir_accounts weir_gateway weir_insight)
 target_compile_definitions(weir_api PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir_api PRIVATE PkgConfig::prometheus)
+
+include(${PROJECT_SOURCE_DIR}/cmake/pages.cmake)
+weir_page(weir_api usage Usage)
+weir_page(weir_api console Console)

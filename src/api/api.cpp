@@ -4,6 +4,7 @@
 #include <array>
 
 #include "accounts/accounts.h"
+#include "api/console_routes.h"
 #include "api/routes.h"
 #include "api/usage_routes.h"
 #include "core/log.h"
@@ -71,7 +72,8 @@ Result<json::value> parse_body(std::string_view text, const BodyRule& rule) {
 Api::Api(Services services) : services_{std::move(services)} {
   for (const auto add_routes :
        {add_health_routes, add_key_routes, add_user_routes, add_team_routes, add_customer_routes,
-        add_budget_routes, add_plan_routes, add_audit_routes, add_spend_routes}) {
+        add_budget_routes, add_plan_routes, add_audit_routes, add_spend_routes, add_console_routes,
+        add_page_routes}) {
     add_routes(router_);
   }
 }

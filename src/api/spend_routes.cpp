@@ -234,6 +234,7 @@ Task<Result<Reply>> paged_logs(Call& call) {
   const std::string_view order = query.choice(
       "sort_by", {"startTime", "endTime", "spend", "total_tokens", "request_duration_ms"});
   const bool descending = query.choice("sort_order", {"asc", "desc"}) != "asc";
+  const bool counted = query.flag("count").value_or(true);
   Result<EntrySearch> search = co_await read_search(call, query);
   if (!search) co_return search.error();
   if (order == "spend") search->order = cost;
@@ -241,16 +242,23 @@ Task<Result<Reply>> paged_logs(Call& call) {
   if (order == "request_duration_ms") search->order = duration;
   search->descending = descending;
   search->offset = page.offset();
-  search->limit = page.size;
-  search->count_all = true;
-  const Result<EntryPage> found = co_await search_entries(call.services.ledger, *search);
+  search->limit = page.size + 1;
+  search->count_all = counted;
+  Result<EntryPage> found = co_await search_entries(call.services.ledger, *search);
   if (!found) co_return found.error();
+  const bool has_more = std::ssize(found->entries) > page.size;
+  if (has_more) found->entries.pop_back();
   Reply reply;
   Job render = [&] {
     json::array rows;
     for (const Entry& entry : found->entries)
       rows.push_back(spend_row(entry, call.services.accounts));
-    reply = json_reply(page.reply("data", std::move(rows), found->total));
+    json::object body = page.reply("data", std::move(rows), found->total);
+    if (!counted) {
+      body["total"] = body["total_pages"] = nullptr;
+      body["has_more"] = has_more;
+    }
+    reply = json_reply(std::move(body));
   };
   co_await call.background.run(std::move(render));
   co_return reply;
