@@ -1,6 +1,5 @@
 #include "cli/display.h"
 
-#include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -66,12 +65,10 @@ std::string shown_amount(const json::value& value, std::string_view unit) {
   return unit == "usd" ? shown_dollars(value) : shown(value);
 }
 
-std::string shown_time(const json::value& value) {
+std::string shown_time(const json::value& value, const char* format, absl::TimeZone zone) {
   const std::optional<Time> time = parse_time(shown(value));
   if (!time) return shown(value);
-  return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z",
-                          absl::FromUnixMicros(time->time_since_epoch().count()),
-                          absl::LocalTimeZone());
+  return absl::FormatTime(format, absl::FromUnixMicros(time->time_since_epoch().count()), zone);
 }
 
 }  // namespace weir::cli

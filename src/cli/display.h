@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 
@@ -24,6 +26,7 @@ std::string shown(const json::value& value);
 std::string shown(const json::value& object, std::string_view name);
 std::string shown_dollars(const json::value& value);
 std::string shown_amount(const json::value& value, std::string_view unit);  // Dollars for "usd".
-std::string shown_time(const json::value& value);                           // In the local zone.
+std::string shown_time(const json::value& value, const char* format = "%Y-%m-%d %H:%M %Z",
+                       absl::TimeZone zone = absl::LocalTimeZone());
 
 }  // namespace weir::cli

@@ -9,9 +9,8 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      serve_command(),
-      check_command(),
-      status_command(),
+      serve_command(),   check_command(), status_command(), key_command(),      usage_command(),
+      explain_command(), plan_command(),  grant_command(),  incident_command(), reconcile_command(),
   };
 }
 
@@ -33,7 +32,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     // A named one takes one value each time, so that it cannot swallow a positional.
     declared->take_all()->expected(1, -1)->allow_extra_args(!declared->nonpositional());
   }
-  if (!option.choices.empty()) declared->type_name("")->check(CLI::IsMember(option.choices));
+  if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
   return declared;
 }
 
@@ -44,19 +43,19 @@ void declare(CLI::App& parent, const Command& command) {
   for (const Command& subcommand : command.subcommands) declare(app, subcommand);
 }
 
-Exit run_chosen(const CLI::App& parent, const std::vector<Command>& commands) {
+// An option that a command shares with its subcommand may stand on either side of that one's name.
+Exit run_chosen(const CLI::App& parent, const std::vector<Command>& commands, Arguments given) {
   const CLI::App& app = *parent.get_subcommands().front();
   const Command& command = *std::ranges::find(commands, app.get_name(), &Command::name);
-  if (!app.get_subcommands().empty()) return run_chosen(app, command.subcommands);
-  Arguments given;
   for (const Option& option : command.options) {
     const CLI::Option& parsed = *app.get_option(CLI::detail::split(option.spelling, ',').back());
     if (parsed.count() > 0) {
       given.values[option.name()] = parsed.results();
     } else if (!option.usual.empty()) {
-      given.values[option.name()] = {option.usual};
+      given.values.try_emplace(option.name(), 1, option.usual);
     }
   }
+  if (!app.get_subcommands().empty()) return run_chosen(app, command.subcommands, std::move(given));
   return command.run(given);
 }
 
@@ -72,9 +71,15 @@ Exit run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    // CLI11 would say only that a subcommand is required, also when it was misspelt.
+    if (std::string_view{error.what()} == "A subcommand is required") {
+      for (const std::string& word : app.remaining(true)) note("weir: unknown: " + word);
+      std::cerr << app.help();
+      return Exit::bad_usage;
+    }
     return app.exit(error) == 0 ? Exit::done : Exit::bad_usage;
   }
-  return run_chosen(app, commands);
+  return run_chosen(app, commands, {});
 }
 
 }  // namespace

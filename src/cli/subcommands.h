@@ -8,5 +8,12 @@ namespace weir::cli {
 Command serve_command();
 Command check_command();
 Command status_command();
+Command key_command();
+Command usage_command();
+Command explain_command();
+Command plan_command();
+Command grant_command();
+Command incident_command();
+Command reconcile_command();
 
 }  // namespace weir::cli

@@ -64,6 +64,14 @@ void note(std::string_view line) {
   fmt::print(stderr, "{}\n", printable(line));
 }
 
+void print_document(std::string text) {
+  if (::isatty(STDOUT_FILENO) == 1) {
+    std::erase(text, '\r');
+    text = printable_lines(text);
+  }
+  fmt::print("{}", text);
+}
+
 Table::Table(std::vector<std::string> headings) {
   for (const std::string& heading : headings) {
     to_the_right_.push_back(heading.starts_with('>'));

@@ -16,6 +16,9 @@ std::string printable_lines(std::string_view text);  // The same, but line break
 void say(std::string_view line);   // On standard output.
 void note(std::string_view line);  // On standard error, for remarks that a pipe should not get.
 
+// A file's content, on standard output. Only for a terminal is it made printable.
+void print_document(std::string text);
+
 // Shown only on a terminal, and never under NO_COLOR.
 enum class Tone : std::uint8_t { plain, good, warning, bad, faint };
 

@@ -1,0 +1,28 @@
+#include "cli/long_job.h"
+
+#include <cmath>
+#include <thread>
+
+#include "cli/display.h"
+
+namespace weir::cli {
+
+json::value follow_job(const Client& client, json::value reply, const std::string& path,
+                       std::string_view member) {
+  using namespace std::chrono_literals;
+  const auto job = [&]() -> const json::value& {
+    return member.empty() ? reply : at(reply, member);
+  };
+  Progress progress;
+  for (auto pause = 10ms; at(job(), "state") == "running"; pause = std::min(2 * pause, 500ms)) {
+    const json::value& step = at(job(), "progress");
+    progress.show(shown(step, "stage"), std::llround(number_of(at(step, "done"))),
+                  std::llround(number_of(at(step, "total"))));
+    std::this_thread::sleep_for(pause);
+    reply = client.get(path);
+  }
+  if (at(job(), "state") == "failed") throw Failure{Exit::failed, printable(shown(job(), "error"))};
+  return reply;
+}
+
+}  // namespace weir::cli
