@@ -14,7 +14,7 @@ if(WEIR_TESTS)
 endif()
 
 # A module links only those named before it.
-foreach(module core tables tokens limits http protocols storage ledger counters config accounts quota
+foreach(module core tables tokens limits http redis protocols storage ledger counters config accounts quota
                overload routing insight gateway api cli)
   add_subdirectory(src/${module})
 endforeach()

@@ -8,6 +8,8 @@
 
 namespace weir {
 
+class SharedCounters;
+
 // Where the cells live. Each call is atomic over all its claims and leaves a fresh reading in each.
 class Counters {
  public:
@@ -20,6 +22,11 @@ class Counters {
   virtual Task<> read(std::span<Claim> claims, Time now) = 0;
   // Gives back what was taken.
   virtual void release(std::span<Claim> claims, Time now) = 0;
+
+  // Whether other nodes' use is out of sight, so that what must be exact has to be refused.
+  [[nodiscard]] virtual bool is_cut_off() const { return false; }
+  // Null on a single node.
+  virtual SharedCounters* shared() { return nullptr; }
 
   // The rest is for the thread that writes the ledger, which keeps the two in step.
 

@@ -22,6 +22,14 @@ void drop_idle(absl::flat_hash_map<CellId, CellState>& shard, Time now) {
   absl::erase_if(shard, [now](const auto& cell) { return cell.second.is_idle(now); });
 }
 
+void add_holds(const absl::flat_hash_map<CellId, CellState>& shard, std::vector<Claim>& claims) {
+  for (const auto& [id, state] : shard) {
+    for (const auto& [until, amount] : state.holds()) {
+      claims.push_back({.cell = {.id = id, .until = until}, .amount = amount});
+    }
+  }
+}
+
 void give_back(CellState& state, Claim& claim) {
   if (std::exchange(claim.taken, false) && !claim.spent_at_once) {
     state.hold(claim.cell, -claim.amount);
@@ -109,6 +117,33 @@ bool MemoryCounters::hold_now(std::span<Claim> claims, Time now) {
     }
   }
   return true;
+}
+
+void MemoryCounters::take(const Claim& claim, Time now) {
+  const std::scoped_lock lock{mutex_};
+  make_room({&claim, 1}, now);
+  if (counts_sessions(claim)) {
+    rosters_[claim.cell.id].update(claim.session, 1, kEpoch);
+  } else if (claim.spent_at_once) {
+    state_of(claim.cell, now).charge(claim.cell, claim.amount, now, now);
+  } else {
+    state_of(claim.cell, now).hold(claim.cell, claim.amount);
+  }
+}
+
+std::vector<Claim> MemoryCounters::holds() {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Claim> claims;
+  for (const Shards* shards : {&rates_, &quotas_}) {
+    for (const Shard& shard : *shards) add_holds(shard, claims);
+  }
+  for (const auto& [id, roster] : rosters_) {
+    for (const auto& [session, seat] : roster.seats()) {
+      if (seat.calls == 0) continue;
+      claims.push_back({.cell = {.id = id}, .amount = seat.calls, .session = session});
+    }
+  }
+  return claims;
 }
 
 Task<> MemoryCounters::read(std::span<Claim> claims, Time now) {

@@ -25,6 +25,10 @@ class MemoryCounters final : public Counters {
 
   // hold(), for a caller with no event loop.
   bool hold_now(std::span<Claim> claims, Time now);
+  // Repeats what another store did for a claim that it took.
+  void take(const Claim& claim, Time now);
+  // Claims that would hold all that is held. They know no more of a cell than its id and `until`.
+  std::vector<Claim> holds();
 
  private:
   // Many small maps, so that growing or sweeping one holds the lock only briefly.

@@ -173,6 +173,14 @@ void CellState::adopt_level(const Cell& cell, const CellState& rebuilt, Time now
   known_ = true;
 }
 
+std::vector<std::pair<Time, std::int64_t>> CellState::holds() const {
+  std::vector<std::pair<Time, std::int64_t>> holds;
+  for (const Slot& slot : slots_) {
+    if (slot.held != 0) holds.emplace_back(slot.until, slot.held);
+  }
+  return holds;
+}
+
 bool CellState::is_idle(Time now) const {
   return idle_at_ + behind_ + kClockSlack <= now &&
          std::ranges::all_of(slots_, [](const Slot& slot) { return slot.held == 0; });

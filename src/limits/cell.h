@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/time.h"
@@ -69,6 +70,9 @@ class CellState {
   // Takes its level from a state rebuilt from the ledger, and keeps its own holds.
   void adopt_level(const Cell& cell, const CellState& rebuilt, Time now);
   void forget_level() { known_ = false; }
+
+  // What is held, by the `until` that it was held with.
+  [[nodiscard]] std::vector<std::pair<Time, std::int64_t>> holds() const;
 
   // Whether dropping it would lose nothing, or nothing that the ledger cannot give back.
   [[nodiscard]] bool is_idle(Time now) const;

@@ -7,11 +7,13 @@
 #include "support/test_clock.h"
 #include "support/test_limits.h"
 #include "support/test_loop.h"
+#include "support/test_redis.h"
 
 namespace weir::test {
 namespace {
 
-using MakeCounters = std::unique_ptr<Counters> (*)();
+// A store that outlives its nodes finds its counters again by the name.
+using MakeCounters = std::unique_ptr<Counters> (*)(const std::string& name);
 
 constexpr std::array kAlgorithms{Algorithm::token_bucket, Algorithm::leaky_bucket,
                                  Algorithm::sliding_window, Algorithm::fixed_window};
@@ -40,9 +42,11 @@ class Conformance : public testing::TestWithParam<MakeCounters> {
   }
   Reading read(const Limit& limit) {
     Claim one = claim(limit);
-    spawn(counters->read({&one, 1}, now));
-    loop.pass({});
-    return one.reading;
+    return loop.run(reading_of(one));
+  }
+  Task<Reading> reading_of(Claim& one) {
+    co_await counters->read({&one, 1}, now);
+    co_return one.reading;
   }
   void set_level(const Limit& limit, std::int64_t level, std::uint64_t edition = 0) {
     Claim one = claim(limit);
@@ -55,7 +59,7 @@ class Conformance : public testing::TestWithParam<MakeCounters> {
   }
   void restart() {
     const std::string checkpoint = counters->checkpoint(now);
-    counters = GetParam()();
+    counters = GetParam()(name);
     counters->restore(checkpoint);
   }
   // Checks both sides of the moment at which `amount` next fits.
@@ -69,7 +73,8 @@ class Conformance : public testing::TestWithParam<MakeCounters> {
   }
 
   TestLoop loop;
-  std::unique_ptr<Counters> counters = GetParam()();
+  std::string name = TestRedis::new_name();
+  std::unique_ptr<Counters> counters = GetParam()(name);
   Time now = kNoon;
   OwnerId owner = 1;
   Claim last;
@@ -303,8 +308,13 @@ TEST_P(Conformance, ThreadsTogetherTakeExactlyTheLimit) {
   EXPECT_EQ(admitted, 5000);
 }
 
-std::unique_ptr<Counters> in_memory() { return std::make_unique<MemoryCounters>(); }
+std::unique_ptr<Counters> in_memory(const std::string& /*name*/) {
+  return std::make_unique<MemoryCounters>();
+}
 INSTANTIATE_TEST_SUITE_P(Memory, Conformance, testing::Values(in_memory));
+
+std::unique_ptr<Counters> in_redis(const std::string& name) { return TestRedis::shared().node(name); }
+INSTANTIATE_TEST_SUITE_P(Redis, Conformance, testing::Values(in_redis));
 
 }  // namespace
 }  // namespace weir::test

@@ -1,0 +1,112 @@
+#include <gtest/gtest.h>
+
+#include "support/test_clock.h"
+#include "support/test_limits.h"
+#include "support/test_loop.h"
+#include "support/test_redis.h"
+
+namespace weir::test {
+namespace {
+
+class TwoNodes : public testing::Test {
+ protected:
+  static Claim claim(const Limit& limit, std::int64_t amount = 0) {
+    return {.cell = cell_for(limit, 1, {}, kNoon), .capacity = limit.limit, .amount = amount};
+  }
+  static Reading read(SharedCounters& node, const Limit& limit) {
+    Claim one = claim(limit);
+    node.peek({&one, 1}, kNoon);
+    return one.reading;
+  }
+  void learn_daily() {
+    Claim one = claim(daily);
+    first->set_level(one, {}, kNoon);
+  }
+  // Entries after `before` charged this much each to the rate and the quota.
+  void book(SharedCounters& node, std::int64_t before, std::int64_t after) {
+    std::array claims{claim(rate), claim(daily)};
+    for (Claim& each : claims) each.charge = after - before;
+    const SharedCounters::Settlement settlement{claims, kNoon};
+    node.book({&settlement, 1}, before, after, kNoon, [&](std::int64_t counted) {
+      recounts.push_back(counted);
+      Claim missed = claim(rate);
+      missed.charge = before - counted;
+      return std::vector<SharedCounters::PastUse>{{missed, kNoon}};
+    });
+  }
+  [[nodiscard]] std::string key() const { return "weir:" + name + ":{3}"; }
+
+  TestLoop loop;
+  TestRedis& redis = TestRedis::shared();
+  std::string name = TestRedis::new_name();
+  std::unique_ptr<SharedCounters> first = redis.node(name);
+  std::unique_ptr<SharedCounters> second = redis.node(name);
+  Limit rate = limit_of(100, Unit::tokens, "minute");
+  Limit daily = limit_of(100, Unit::tokens, "day");
+  std::vector<std::int64_t> recounts;
+};
+
+TEST_F(TwoNodes, SeeEachOthersHoldsUntilOneLeaves) {
+  Claim held = claim(rate, 60);
+  ASSERT_TRUE(loop.run(first->hold({&held, 1}, kNoon)));
+  Claim late = claim(rate, 41);
+  EXPECT_FALSE(loop.run(second->hold({&late, 1}, kNoon)));
+  first.reset();
+  EXPECT_TRUE(loop.run(second->hold({&late, 1}, kNoon)));
+}
+
+TEST_F(TwoNodes, KeepLevelsWhileTheirBooksFollowOn) {
+  learn_daily();
+  book(*first, 0, 3);
+  book(*second, 3, 5);
+  EXPECT_TRUE(read(*first, daily).known);
+  EXPECT_EQ(read(*first, daily).level, 5);
+  EXPECT_TRUE(recounts.empty());
+}
+
+TEST_F(TwoNodes, RecountWhatRedisMissedOnce) {
+  learn_daily();
+  book(*first, 0, 3);
+  book(*second, 10, 11);
+  book(*first, 11, 12);
+  EXPECT_EQ(recounts, std::vector<std::int64_t>{3});
+  EXPECT_EQ(read(*first, rate).level, 12);
+  EXPECT_FALSE(read(*first, daily).known);
+}
+
+TEST_F(TwoNodes, ForgetQuotasThatWereChargedForACommitThatNeverCame) {
+  learn_daily();
+  book(*first, 0, 3);
+  book(*second, 0, 1);
+  EXPECT_TRUE(recounts.empty());
+  EXPECT_FALSE(read(*first, daily).known);
+}
+
+TEST_F(TwoNodes, ForgetQuotasWhileTheirConfigsDiffer) {
+  first->tidy(1, kNoon);
+  learn_daily();
+  book(*second, 0, 1);
+  second->tidy(0, kNoon);
+  read(*second, rate);  // The sweep ends its batch.
+  EXPECT_FALSE(read(*second, daily).known);
+}
+
+TEST_F(TwoNodes, SweepIdleCellsAndNoOthers) {
+  const Limit slots = limit_of(1, Unit::concurrent, "total");
+  Claim held = claim(slots, 1);
+  ASSERT_TRUE(loop.run(first->hold({&held, 1}, kNoon)));
+  learn_daily();
+  book(*first, 0, 50);
+  const auto fields_after_sweep_at = [&](Time time) {
+    first->tidy(0, time);
+    read(*first, slots);
+    return std::stoi(redis.ask({"HLEN", key()}));
+  };
+  const int fields = fields_after_sweep_at(kNoon);
+  EXPECT_EQ(fields_after_sweep_at(kNoon + 1min), fields - 1);
+  EXPECT_EQ(fields_after_sweep_at(kNoon + 7h), fields - 2);
+  EXPECT_EQ(read(*second, slots).held, 1);
+}
+
+}  // namespace
+}  // namespace weir::test
