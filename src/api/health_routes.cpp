@@ -1,6 +1,7 @@
 #include "api/routes.h"
 #include "config/config.h"
 #include "core/background.h"
+#include "counters/shared_counters.h"
 #include "storage/store.h"
 
 namespace weir::api {
@@ -85,8 +86,15 @@ Reply liveness(const Call& /*call*/) { return json_reply("I'm alive!"); }
 
 Reply readiness(const Call& call) {
   const bool healthy = call.services.store.healthy();
-  Reply reply = json_reply(json::object{{"status", healthy ? "healthy" : "unhealthy"},
-                                        {"db", healthy ? "connected" : "failing"}});
+  json::object body{{"status", healthy ? "healthy" : "unhealthy"},
+                    {"db", healthy ? "connected" : "failing"}};
+  // Every node loses Redis at once, so a 503 would have an orchestrator remove them all.
+  if (const SharedCounters* shared = call.services.shared_counters) {
+    const SharedCounters::State state = shared->state();
+    body["redis"] = name_of(state);
+    if (healthy && state == SharedCounters::State::away) body["status"] = "degraded";
+  }
+  Reply reply = json_reply(body);
   if (!healthy) reply.status = 503;
   return reply;
 }

@@ -159,6 +159,17 @@ void add_load(Exposition& out, const NodeState& node) {
   }
 }
 
+void add_redis(Exposition& out, const SharedCounters::Health& redis) {
+  out.add({"weir_redis_nodes", "Nodes that share the counters, as last seen."}, {}, redis.nodes);
+  out.add({"weir_redis_script_calls_total", "Batches sent to Redis."}, {}, redis.script_calls);
+  out.add({"weir_redis_outages_total", "Times that Redis was found to be away."}, {},
+          redis.outages);
+  out.add({"weir_redis_fallback_decisions_total", "Holds decided by this node alone."}, {},
+          redis.local_decisions);
+  out.add({"weir_counter_rebuilds_total", "Times that Redis was found to differ from the ledger."},
+          {}, redis.rebuilds);
+}
+
 void add_stores(Exposition& out, const Readings& readings) {
   for (const StoreState& store : readings.node.stores) {
     const Labels labels{{"store", store.name}, {"kind", store.kind}};
@@ -202,6 +213,7 @@ std::string metrics_text(const Readings& readings) {
   add_refusals(out, readings.calls);
   add_load(out, readings.node);
   add_stores(out, readings);
+  if (readings.node.redis) add_redis(out, *readings.node.redis);
   add_process(out, readings.node);
   return out.text();
 }

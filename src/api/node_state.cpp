@@ -41,6 +41,7 @@ NodeState Monitor::read() const {
     state.deployments.push_back({&deployment, survey[deployment.id]});
   }
   state.stores = stores_();
+  if (const auto* shared = gateway_.quota.counters().shared()) state.redis = shared->health();
   return state;
 }
 

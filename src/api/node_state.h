@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "counters/shared_counters.h"
 #include "overload/load.h"
 #include "routing/survey.h"
 
@@ -44,6 +45,7 @@ struct NodeState {
   std::vector<Priority> shed;
   std::vector<Deployment> deployments;
   std::vector<StoreState> stores;
+  std::optional<SharedCounters::Health> redis;
 
   [[nodiscard]] std::map<std::string_view, std::int64_t> waiting_by_model() const;
 };

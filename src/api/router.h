@@ -15,6 +15,7 @@
 
 namespace weir {
 
+class SharedCounters;
 class Accounts;
 class Background;
 class Ledger;
@@ -29,6 +30,7 @@ struct Services {
   Accounts& accounts;
   const Clock& clock;
   std::function<std::shared_ptr<const Config>()> config;
+  const SharedCounters* shared_counters = nullptr;  // Null on a single node.
 };
 
 // One request to a route, authenticated and parsed.

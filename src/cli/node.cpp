@@ -5,6 +5,7 @@
 #include "api/monitor_routes.h"
 #include "api/reconcile_routes.h"
 #include "api/usage_routes.h"
+#include "counters/memory_counters.h"
 #include "protocols/errors.h"
 #include "routing/steering.h"
 
@@ -15,25 +16,34 @@ using namespace std::chrono_literals;
 
 constexpr int kSecondsPerRollup = 60;
 
+std::unique_ptr<Counters> open_counters(Store& store, const Config& config) {
+  if (config.redis) return open_shared_counters(store, *config.redis);
+  return std::make_unique<MemoryCounters>();
+}
+
 }  // namespace
 
 Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key)
     : store_{store},
+      counters_{open_counters(store, *config)},
+      clock_{config->redis && config->redis->gives_time ? counters_->shared()->clock()
+                                                        : own_clock_},
       steered_by_{config},
       models_{config, router_},
       accounts_{Accounts::load(store, clock_, config, master_key).value()},
       ledger_{store},
       alerts_{ledger_, *accounts_, [this] { return this->config(); }},
-      quota_{ledger_, counters_, *accounts_, clock_, alerts_},
+      quota_{ledger_, *counters_, *accounts_, clock_, alerts_},
       meter_{quota_, store, clock_},
-      replays_{store, clock_},
+      replays_{store, *counters_, clock_},
       stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
       background_{http::usable_cores()},
       gateway_{clock_,   *accounts_,        quota_,      models_,
                replays_, stored_responses_, background_, Load{[&store] { return store.lag(); }}},
-      api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); }}} {
-  steer(router_, *config, ledger_, store.startup_database(), clock_.now());
+      api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); },
+            counters_->shared()}} {
+  steer(router_, *config, ledger_, store.startup_database(), counters_->shared(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_meter_routes(api_.router(), meter_, models_);
   api::add_monitor_routes(api_.router(), monitor_);
@@ -46,7 +56,11 @@ Node::~Node() { store_.close(); }
 std::shared_ptr<const Config> Node::config() const { return models_.catalogue()->config(); }
 
 std::vector<api::StoreState> Node::stores() const {
-  return {{"database", "sqlite", store_.healthy()}, {"counters", "memory"}};
+  api::StoreState counters{"counters", "memory"};
+  if (const SharedCounters* shared = counters_->shared()) {
+    counters = {"counters", "redis", shared->state() != SharedCounters::State::away};
+  }
+  return {{"database", "sqlite", store_.healthy()}, counters};
 }
 
 Task<> Node::handle(http::Exchange& exchange) {
@@ -61,6 +75,9 @@ Task<> Node::reject(http::Exchange& exchange, Error error) {
 }
 
 Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::string master_key) {
+  if (config->redis != steered_by_->redis) {
+    co_return Error{.message = "the settings for Redis change only with a restart"};
+  }
   const auto catalogue = models_.prepare(config);
   if (!catalogue) co_return catalogue.error();
   const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key));
@@ -75,11 +92,18 @@ Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::stri
 // Also done each minute, which tells budgets of charges that came later than their calls.
 Task<Result<>> Node::steer_router() {
   return store_.append([this, config = steered_by_](Transaction& transaction) {
-    steer(router_, *config, ledger_, transaction.db, clock_.now());
+    steer(router_, *config, ledger_, transaction.db, counters_->shared(), clock_.now());
   });
 }
 
 void Node::start_chores() {
+  if (SharedCounters* shared = counters_->shared()) {
+    redis_watch_.emplace(
+        *shared, store_, alerts_, clock_, [this] { return config(); },
+        [this] { return steer_router(); });
+    spawn(redis_watch_->run());
+    spawn(follow_other_nodes(router_, *shared, clock_));
+  }
   spawn(keep_discovering());
   spawn(each_second());
   spawn(each_hour());

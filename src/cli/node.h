@@ -2,8 +2,8 @@
 
 #include "api/api.h"
 #include "api/node_state.h"
+#include "cli/redis_watch.h"
 #include "cli/settings.h"
-#include "counters/memory_counters.h"
 #include "gateway/gateway.h"
 #include "http/server.h"
 #include "insight/alerts.h"
@@ -41,13 +41,14 @@ class Node final : public http::Service {
   Task<> each_hour();
 
   Store& store_;
-  SystemClock clock_;
+  std::unique_ptr<Counters> counters_;
+  SystemClock own_clock_;
+  const Clock& clock_;
   Router router_;
   std::shared_ptr<const Config> steered_by_;
   Models models_;
   std::unique_ptr<Accounts> accounts_;
   Ledger ledger_;
-  MemoryCounters counters_;
   Alerts alerts_;
   Quota quota_;
   Meter meter_;
@@ -60,6 +61,7 @@ class Node final : public http::Service {
   Gateway gateway_;
   api::Monitor monitor_{gateway_, [this] { return stores(); }};
   api::Api api_;
+  std::optional<RedisWatch> redis_watch_;
   Wakeup rediscover_;
 };
 

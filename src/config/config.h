@@ -14,6 +14,7 @@
 #include "config/providers.h"
 #include "config/router_config.h"
 #include "limits/limit.h"
+#include "redis/settings.h"
 #include "tokens/price_list.h"
 
 namespace weir {
@@ -92,8 +93,9 @@ struct ServerConfig {
 // The whole file, checked. Immutable once loaded.
 struct Config {
   std::vector<DeploymentConfig> deployments;
-  std::string master_key;    // Empty: the one in the data directory.
-  std::string database_url;  // Empty: SQLite, in the data directory.
+  std::string master_key;                // Empty: the one in the data directory.
+  std::string database_url;              // Empty: SQLite, in the data directory.
+  std::optional<redis::Settings> redis;  // Empty: counters in memory.
   std::size_t max_body_bytes = std::size_t{32} * 1024 * 1024;
   bool always_include_stream_usage = false;
 

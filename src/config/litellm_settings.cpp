@@ -122,13 +122,15 @@ std::optional<Nanodollars> read_dollars(const Setting& setting) {
   });
 }
 
-void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft) {
+void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft,
+                           Report& report) {
   Section general{root["general_settings"]};
   Section library{root["litellm_settings"]};
   Section router{root["router_settings"]};
   read_general(general, draft.config);
   read_library(library, unsupported, draft);
   read_router_settings(router, library, draft);
+  read_redis_settings(general, router, library, draft, report);
   for (const Section* section : {&general, &library, &router}) unsupported.review(*section);
 }
 

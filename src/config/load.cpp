@@ -52,7 +52,7 @@ void read_sections(Node& document, Draft& draft, Report& report) {
     if (!variable.node().children.empty()) variable.error("must be text");
   }
   read_own_sections(root, draft);
-  read_litellm_settings(root, unsupported, draft);
+  read_litellm_settings(root, unsupported, draft, report);
   read_model_list(root["model_list"], unsupported, draft);
   unsupported.review_root(root);
 }

@@ -84,12 +84,6 @@ void add_outside_sources(const ConfigSources& sources, Draft& draft, Report& rep
     if (config.master_key.empty()) config.master_key = read_key(variable, draft, report);
   }
   if (config.database_url.empty()) config.database_url = draft.environment.get("DATABASE_URL");
-  for (const std::string_view variable : {"REDIS_URL", "REDIS_HOST"}) {
-    if (draft.environment.get(variable).empty()) continue;
-    report.warning(0,
-                   fmt::format("{} is not used: this version keeps its data in SQLite, on one node",
-                               variable));
-  }
   if (!sources.file) {
     add_deployment({.model_name = "demo", .provider = find_provider("demo"), .model = "demo"},
                    config);

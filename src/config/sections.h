@@ -26,7 +26,10 @@ struct Draft {
 // limits, plans, default_plans, overload, alerts, server and price_file.
 void read_own_sections(Section& root, Draft& draft);
 // general_settings, litellm_settings and router_settings.
-void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft);
+void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft,
+                           Report& report);
+void read_redis_settings(Section& general, Section& router, Section& library, Draft& draft,
+                         Report& report);
 void read_router_settings(Section& section, Section& library, Draft& draft);
 // Retries and timeouts, which router_settings gives to all deployments and each may set for itself.
 void read_attempt_settings(Section& section, DeploymentConfig& deployment);

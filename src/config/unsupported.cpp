@@ -42,8 +42,6 @@ constexpr auto kHarmless =
 constexpr auto kRouting = names("retry_policy", "model_group_retry_policy", "routing_strategy_args",
                                 "allowed_fails_policy");
 
-constexpr auto kSharedStores = names("redis_url", "redis_host");
-
 bool contains(std::span<const std::string_view> list, std::string_view name) {
   return std::ranges::find(list, name) != list.end();
 }
@@ -72,13 +70,7 @@ void refuse(const Setting& setting, std::string_view suggestion) {
 void judge(const Setting& setting, std::span<const std::string_view> known) {
   const std::string& name = setting.node().key;
   const std::string suggestion = suggest_name(name, known);
-  if (contains(kSharedStores, name)) {
-    if (setting.node().is_off() || setting.node().kind == Node::Kind::unset) return;
-    setting.error(
-        fmt::format("is not supported: this version keeps its data in SQLite, on one node. To "
-                    "start that way, add {} to ignore_settings",
-                    name));
-  } else if (contains(kRouting, name)) {
+  if (contains(kRouting, name)) {
     setting.warning(
         "is not applied: num_retries and allowed_fails hold for every kind of failure, and "
         "strategies take no arguments");

@@ -21,8 +21,7 @@ Task<Result<>> ShardLink::connect_by(http::Instant deadline) {
   Result<redis::Primary> found = co_await locator_.find(key_, deadline);
   if (!found) co_return found.error();
   const std::string load = redis::command({"SCRIPT", "LOAD", operations::script()});
-  const auto loaded =
-      co_await found->connection->expect(load, "weir's script", deadline);
+  const auto loaded = co_await found->connection->expect(load, "weir's script", deadline);
   if (!loaded) co_return loaded.error();
   primary_ = std::move(*found);
   script_id_ = loaded->text;

@@ -134,7 +134,6 @@ Task<bool> SharedCounters::hold(std::span<Claim> claims, Time now) {
 void SharedCounters::undo_partial_hold(std::span<Claim> claims, Time now) {
   for (Claim& claim : claims) {
     if (!claim.taken) continue;
-    (claim.spent_at_once ? claim.reading.level : claim.reading.held) -= claim.amount;
     claim.charge = claim.spent_at_once ? -claim.amount : 0;
     settle_unseen({&claim, 1}, now);
     claim.charge = 0;
@@ -213,7 +212,11 @@ void SharedCounters::settle_unseen(std::span<Claim> claims, Time now) {
   Turn turn{*shards_};
   turn.send(settling(now, now), claims);
   settle_own(own, now, now);
-  for (Claim& claim : claims) claim.taken = false;
+  for (Claim& claim : claims) {
+    if (std::exchange(claim.taken, false) && !claim.spent_at_once)
+      claim.reading.held -= claim.amount;
+    claim.reading.level += claim.charge;
+  }
 }
 
 void SharedCounters::release(std::span<Claim> claims, Time now) {

@@ -64,8 +64,9 @@ class SharedCounters final : public Counters {
   [[nodiscard]] bool is_cut_off() const override;
   SharedCounters* shared() override { return this; }
 
-  // From any thread, and without waiting, so they leave no readings.
+  // From any thread, and without waiting for Redis.
 
+  // For use that is not in the ledger. The readings are the last ones, brought forward.
   void settle_unseen(std::span<Claim> claims, Time now);
   // Holds the claim's amount, whether or not it fits.
   void take(Claim& claim, Time now);

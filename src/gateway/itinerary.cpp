@@ -13,6 +13,7 @@ constexpr std::int64_t kOutputHeldMax = 4096;
 constexpr std::int64_t kUncappedOutput = 512;
 // A call with a fallback takes it rather than wait longer than this for a retry.
 constexpr Micros kWaitBeforeFallback = 2s;
+constexpr Micros kPauseAfterLostPlace = 5ms;
 
 // A deployment's rates protect capacity, so a guess will do, and no text is counted for it.
 CallSize size_of(const Demand& demand) {
@@ -52,7 +53,7 @@ Itinerary::Itinerary(Gateway& gateway, const Catalogue& catalogue, const Caller&
       caller_{caller},
       applicant_{applicant},
       start_{std::move(start)},
-      placement_{gateway.models.router(), gateway.clock},
+      placement_{gateway.models.router(), gateway.clock, gateway.quota.counters().shared()},
       fallbacks_{config().router, start_.route->targets.front()->name} {
   set_tenant(placement_.ticket, caller.parties);
   if (const std::string_view session = start_.session; !session.empty()) {
@@ -81,10 +82,21 @@ Task<Result<std::shared_ptr<const Target>>> Itinerary::take_place(Priority prior
   Ticket& ticket = placement_.ticket;
   ticket.priority = priority;
   ticket.size = size_of(applicant_.demand);
+  const std::uint64_t tried = ticket.tried;
   State state = placement_.enter();
-  if (state == State::waiting) {
-    const auto has_left = [this] { return applicant_.has_left(); };
-    state = co_await placement_.wait(applicant_.wakeup, has_left);
+  const Instant entered = ticket.queued_at;
+  while (true) {
+    if (state == State::waiting) {
+      const auto has_left = [this] { return applicant_.has_left(); };
+      state = co_await placement_.wait(applicant_.wakeup, has_left);
+    }
+    if (state != State::granted || !placement_.needs_confirming()) break;
+    const bool is_confirmed = co_await placement_.confirm();
+    if (is_confirmed) break;
+    ticket.tried = tried;
+    co_await sleep_for(kPauseAfterLostPlace);
+    const bool is_late = http::steady_now() - entered >= config().overload.queue.timeout;
+    state = is_late ? State::shed : placement_.enter();
   }
   if (state == State::granted && can_be_counted(*route_->targets[ticket.choice])) {
     co_return route_->targets[ticket.choice];

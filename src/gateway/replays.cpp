@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
+#include "quota/quota.h"
+
 namespace weir {
 namespace {
 
@@ -36,29 +40,30 @@ Replays::Turn::Turn(Replays& replays, OwnerId key, std::string_view secret,
     : replays_{replays},
       name_{sha256(fmt::format("{} {}", key, idempotency_key))},
       secret_{hmac_sha256(secret, fmt::format("replay {}", idempotency_key))},
-      body_digest_{body_digest} {}
+      body_digest_{body_digest},
+      sole_right_{.cell = {.id = {key}, .is_transient = true}, .capacity = 1, .amount = 1} {
+  std::memcpy(&sole_right_.cell.id.name, name_.data(), sizeof sole_right_.cell.id.name);
+}
 
 Replays::Turn::~Turn() {
-  if (!is_mine_) return;
-  const std::scoped_lock lock{replays_.mutex_};
-  replays_.running_.erase(name_);
+  if (sole_right_.taken) replays_.counters_.release({&sole_right_, 1}, replays_.clock_.now());
 }
 
 Task<Result<std::optional<Recording>>> Replays::Turn::begin(const http::Exchange& exchange) {
+  const std::span<Claim> claims{&sole_right_, 1};
   while (true) {
-    {
-      const std::scoped_lock lock{replays_.mutex_};
-      is_mine_ = replays_.running_.insert(name_).second;
-    }
-    if (is_mine_) break;
+    const bool is_mine = co_await replays_.counters_.hold(claims, replays_.clock_.now());
+    if (is_mine) break;
     if (exchange.caller_left()) co_return Error{Cause::caller_left, "The caller left."};
     co_await sleep_for(kTwinRecheck);
   }
-  const auto find = [this](Database& db) -> Result<std::optional<Recording>> {
+  const bool twin_may_run = replays_.counters_.is_cut_off();
+  const auto find = [this, twin_may_run](Database& db) -> Result<std::optional<Recording>> {
     Rows row = db.query("SELECT sealed FROM replays WHERE name = ? AND stored_at > ?",
                         Blob{bytes_of(name_)}, replays_.clock_.now() - kReplayKeptFor);
-    if (!row.next()) return std::optional<Recording>{};
-    return open(row.text(0));
+    if (row.next()) return open(row.text(0));
+    if (twin_may_run) return cannot_count("with a new Idempotency-Key");
+    return std::optional<Recording>{};
   };
   co_return co_await replays_.store_.read(find);
 }

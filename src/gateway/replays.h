@@ -1,13 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "core/crypto.h"
 #include "core/units.h"
+#include "counters/counters.h"
 #include "http/exchange.h"
 #include "storage/store.h"
 
@@ -28,7 +26,7 @@ struct Recording {
 // Responses to calls that carry an Idempotency-Key, kept for a day. Thread-safe.
 class Replays {
  public:
-  // The sole right to run one such call, for as long as it lives.
+  // The sole right to run one such call on any node, for as long as it lives.
   class Turn {
    public:
     // `secret` is the caller's key, without which what is stored cannot be read.
@@ -55,18 +53,18 @@ class Replays {
     Digest name_;
     Digest secret_;
     Digest body_digest_;
-    bool is_mine_ = false;
+    Claim sole_right_;
   };
 
-  Replays(Store& store, const Clock& clock) : store_{store}, clock_{clock} {}
+  Replays(Store& store, Counters& counters, const Clock& clock)
+      : store_{store}, counters_{counters}, clock_{clock} {}
 
   Task<Result<>> forget_old();
 
  private:
   Store& store_;
+  Counters& counters_;
   const Clock& clock_;
-  std::mutex mutex_;
-  absl::flat_hash_set<Digest> running_;
 };
 
 }  // namespace weir

@@ -3,14 +3,18 @@
 #include <algorithm>
 
 #include "ledger/entry_rows.h"
+#include "quota/charges.h"
 #include "quota/claims.h"
-#include "quota/demand.h"
 #include "quota/grant_split.h"
 #include "quota/rebuild.h"
+#include "quota/shared_books.h"
 #include "quota/standing.h"
 
 namespace weir {
 namespace {
+
+// More would make one script call long enough to delay other nodes' holds.
+constexpr std::size_t kChargesPerCallMax = 500;
 
 bool is_taken(const Claim& claim) { return claim.taken; }
 
@@ -29,52 +33,9 @@ void note_terms(Entry& entry, const Parties& parties) {
   }
 }
 
-void set_discounts(std::span<Claim> claims, const Parties& parties, const Entry& entry) {
+void skip_rates(std::span<Claim> claims) {
   for (Claim& claim : claims) {
-    if (counts_input(claim) && claim.limit->unit != Unit::usd) {
-      claim.discount = entry.discount_for(parties.all[claim.party].id);
-    }
-  }
-}
-
-// The refund of a charge that was made before sessions had a quota.
-bool misses_tally(const Claim& claim, const Entry& entry) {
-  return claim.limit->per_session && claim.cell.from_ledger &&
-         std::ranges::find(entry.tallies, claim.cell.id.owner, &SessionTally::id) ==
-             entry.tallies.end();
-}
-
-// Only calls and their refunds move rates, and compensation leaves the gateway's own quotas alone.
-bool reaches(const Entry& entry, const Claim& claim) {
-  if (entry.outcome == Outcome::compensation && claim.cell.id.owner == kGateway) return false;
-  return claim.cell.from_ledger || entry.outcome <= Outcome::refund;
-}
-
-void set_charges(std::span<Claim> claims, const Entry& entry, bool request_is_spent) {
-  const Totals totals = entry.totals();
-  for (Claim& claim : claims) {
-    if (claim.grant != nullptr) {
-      const auto paid = std::ranges::find(entry.grants, claim.grant->id, &GrantPayment::grant);
-      claim.charge = paid == entry.grants.end() ? 0 : paid->amount;
-    } else if (!reaches(entry, claim)) {
-      claim.charge = 0;
-    } else if (claim.spent_at_once) {
-      claim.charge = request_is_spent || entry.outcome == Outcome::refund ? 0 : 1;
-    } else if (claim.limit->counts_sessions) {
-      claim.charge = entry.outcome == Outcome::refund ? 0 : 1;
-    } else {
-      claim.charge = misses_tally(claim, entry) ? 0 : measure(claim, totals) - claim.discount;
-    }
-  }
-}
-
-// A soft or shadow rate that left the call out of its hold leaves it out of its level too.
-void skip_rates_left_out(std::span<Claim> claims, std::span<const Claim> as_admitted) {
-  for (const Claim& admitted : as_admitted) {
-    if (admitted.taken) continue;
-    for (Claim& claim : claims) {
-      if (claim.cell.id == admitted.cell.id) claim.charge = 0;
-    }
+    if (!claim.cell.from_ledger) claim.charge = 0;
   }
 }
 
@@ -99,11 +60,17 @@ Bookkeeper::Bookkeeper(Ledger& ledger, Counters& counters, const Accounts& accou
       accounts_{accounts},
       clock_{clock},
       observer_{observer} {
-  restore_rates(ledger.store().startup_database());
+  if (SharedCounters* shared = counters.shared()) {
+    shared_ = std::make_unique<SharedBooks>(*shared, accounts);
+  } else {
+    restore_rates(ledger.store().startup_database());
+  }
   ledger.store().observe(*this);
 }
 
-void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
+Bookkeeper::~Bookkeeper() = default;
+
+void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry, Manner manner) {
   const Time now = clock_.now();
   const Time admitted = entry.id.time;
   if (hold.session != entry.session) {
@@ -119,14 +86,18 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
 
   if (is_call(entry.outcome)) note_terms(entry, hold.parties);
   set_discounts(hold.claims, hold.parties, entry);
-  if (is_call(entry.outcome) && has_grants(hold.claims)) {
-    split_charge(transaction.db, hold, entry, now);
+  const bool is_undercharge = entry.outcome == Outcome::correction && entry.grants.empty();
+  if ((is_call(entry.outcome) || is_undercharge) && has_grants(hold.claims)) {
+    split_charge(transaction, hold, entry, now);
   }
   ledger_.append(transaction, entry);
 
   set_charges(hold.claims, entry, hold.admitted);
   if (hold.admitted) skip_rates_left_out(hold.claims, claims_stand ? hold.claims : outdated);
   const Time ended = hold.admitted && hold.id.time == admitted ? now : admitted + entry.duration;
+  if (manner == Manner::deferred) skip_rates(hold.claims);
+  if (shared_) return queue(transaction, hold, std::move(outdated), entry, ended, manner);
+
   counters_.settle(hold.claims, ended, now);
   if (claims_stand) {
     lines_.notify(hold.claims);
@@ -135,8 +106,59 @@ void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry) {
     counters_.peek(hold.claims, now);
   }
   if (entry.outcome == Outcome::compensation) return;
-  learn_levels(transaction.db, hold.claims, hold.parties);
+  learn_levels(transaction, hold.claims, hold.parties);
   report_progress(transaction, hold, now);
+}
+
+void Bookkeeper::queue(Transaction& transaction, Hold& hold, Claims outdated, const Entry& entry,
+                       Time ended, Manner manner) {
+  SharedBooks::Charge charge{.hold = &hold,
+                             .outdated = std::move(outdated),
+                             .ended = ended,
+                             .is_reported = entry.outcome != Outcome::compensation};
+  if (manner != Manner::awaited) {
+    charge.kept = std::make_unique<Hold>(*this, hold.parties, hold.model, hold.session);
+    charge.kept->claims = hold.claims;
+    charge.hold = charge.kept.get();
+    for (Claim& claim : hold.claims) claim.taken = false;
+  }
+  shared_->add(std::move(charge), entry.sequence);
+  if (shared_->size() >= kChargesPerCallMax) flush(transaction);
+}
+
+void Bookkeeper::flush(Transaction& transaction) {
+  const Time now = clock_.now();
+  const auto charges = shared_->send(&transaction.db, ledger_.last_sequence(), now);
+  for (const SharedBooks::Charge& charge : charges) {
+    Hold& hold = *charge.hold;
+    lines_.notify(hold.claims);
+    lines_.notify(charge.outdated);
+    if (!charge.is_reported) continue;
+    learn_levels(transaction, hold.claims, hold.parties);
+    report_progress(transaction, hold, now);
+  }
+}
+
+void Bookkeeper::defer(Hold& hold, const Entry& entry) {
+  const Time now = clock_.now();
+  // If its job ran in the batch that failed, the charge is on its way to Redis.
+  const bool is_charged = entry.sequence != 0;
+  Claims claims = hold.claims;
+  set_charges(claims, entry, hold.admitted);
+  for (Claim& claim : claims) {
+    if (!shared_ || !claim.cell.from_ledger) continue;
+    if (claim.charge > 0) shared_->hold_deferred(claim, now);
+    claim.charge = 0;
+  }
+  if (is_charged) return;
+  if (hold.admitted) skip_rates_left_out(claims, hold.claims);
+  hold.claims = claims;
+  settle_unseen(hold.claims, now);
+}
+
+void Bookkeeper::release_deferred() {
+  if (!shared_) return;
+  for (Claim& claim : shared_->take_deferred()) release({&claim, 1});
 }
 
 bool Bookkeeper::renew_parties(Hold& hold, Time now) const {
@@ -146,11 +168,15 @@ bool Bookkeeper::renew_parties(Hold& hold, Time now) const {
   return true;
 }
 
-void Bookkeeper::split_charge(Database& db, Hold& hold, Entry& entry, Time now) {
+void Bookkeeper::split_charge(Transaction& transaction, Hold& hold, Entry& entry, Time now) {
+  Database& db = transaction.db;
+  if (shared_ && shared_->hides_payments(hold.claims)) flush(transaction);
   counters_.peek(hold.claims, now);
-  learn_levels(db, hold.claims, hold.parties);
+  learn_levels(transaction, hold.claims, hold.parties);
+  const bool is_current = !shared_ || shared_->is_connected();
   for (Claim& claim : hold.claims) {
-    if (claim.reading.known) continue;  // Else its window has closed.
+    // One that is still unknown is of a window that has closed.
+    if (!claim.cell.from_ledger || (claim.reading.known && is_current)) continue;
     const Party& party = hold.parties.all[claim.party];
     claim.reading =
         rebuild_level(claim, party, ledger_, db, entry.id.time).read(claim.cell, entry.id.time);
@@ -159,18 +185,25 @@ void Bookkeeper::split_charge(Database& db, Hold& hold, Entry& entry, Time now) 
                                     hold.admitted ? now : entry.id.time);
 }
 
-void Bookkeeper::learn_levels(Database& db, std::span<Claim> claims, const Parties& parties) {
+void Bookkeeper::learn_levels(Transaction& transaction, std::span<Claim> claims,
+                              const Parties& parties) {
+  Database& db = transaction.db;
   for (Claim& claim : claims) {
     if (claim.reading.known) continue;
     const Time now = clock_.now();
     const bool is_window = claim.cell.kind == Cell::Kind::window;
     if (is_window && claim.cell.until <= now) continue;
-    counters_.peek({&claim, 1}, now);  // Another call may have asked just before.
+    read_levels(transaction, {&claim, 1});  // Another call may have asked just before.
     if (claim.reading.known) continue;
     const Time within = is_window ? claim.cell.until - Micros{1} : now;
     counters_.set_level(claim, rebuild_level(claim, parties.all[claim.party], ledger_, db, within),
                         now);
   }
+}
+
+void Bookkeeper::read_levels(Transaction& transaction, std::span<Claim> claims) {
+  if (shared_ && shared_->size() > 0) flush(transaction);
+  counters_.peek(claims, clock_.now());
 }
 
 void Bookkeeper::report_progress(Transaction& transaction, const Hold& hold, Time now) {
@@ -202,21 +235,39 @@ void Bookkeeper::withdraw(Hold& hold) {
   for (Claim& claim : hold.claims) {
     claim.charge = claim.taken && claim.spent_at_once ? -claim.amount : 0;
   }
-  const Time now = clock_.now();
-  counters_.settle(hold.claims, now, now);
-  lines_.notify(hold.claims);
+  settle_unseen(hold.claims, clock_.now());
   hold.admitted = false;
 }
 
-// Rollups are too coarse for rates, so their levels are saved whenever the ledger's tail is cut.
+// For use that is not in the ledger, so from any thread.
+void Bookkeeper::settle_unseen(std::span<Claim> claims, Time now) {
+  if (SharedCounters* shared = counters_.shared()) {
+    shared->settle_unseen(claims, now);
+  } else {
+    counters_.settle(claims, now, now);
+  }
+  lines_.notify(claims);
+}
+
 bool Bookkeeper::before_commit(Transaction& transaction) {
-  if (ledger_.rolled_up_through() > checkpoint_sequence_) {
+  if (shared_) {
+    if (shared_->is_due()) flush(transaction);
+    shared_->end_batch();
+  } else if (ledger_.rolled_up_through() > checkpoint_sequence_) {
+    // Rollups are too coarse for rates, so their levels are saved when the ledger's tail is cut.
     checkpoint_sequence_ = ledger_.last_sequence();
     const Time now = clock_.now();
     transaction.db.execute("UPDATE rate_checkpoint SET sequence = ?, taken_at = ?, cells = ?",
                            checkpoint_sequence_, now, Blob{counters_.checkpoint(now)});
   }
   return false;
+}
+
+// Their holds must end, whenever the database comes back.
+void Bookkeeper::after_failure() {
+  if (!shared_) return;
+  if (shared_->size() > 0) shared_->send(nullptr, ledger_.last_sequence(), clock_.now());
+  shared_->end_batch();
 }
 
 void Bookkeeper::recover(Database& /*db*/) {
@@ -234,15 +285,8 @@ void Bookkeeper::restore_rates(Database& db) {
   const Time now = clock_.now();
   Time latest = taken_at;
   for_each_entry_after(db, checkpoint_sequence_, [&](const Entry& entry) {
-    Parties parties = accounts_.parties_of(entry.owners, now);
-    parties.join_session(entry.session);
-    Claims rates = claims_for(parties, entry.model, entry.id.time);
-    rates.erase(std::remove_if(rates.begin(), rates.end(),
-                               [](const Claim& claim) { return claim.cell.from_ledger; }),
-                rates.end());
     const bool was_held = !entry.deployment.empty() || entry.duration > Micros{0};
-    set_discounts(rates, parties, entry);
-    set_charges(rates, entry, was_held && entry.id.time < taken_at);
+    Claims rates = rate_charges(entry, accounts_, was_held && entry.id.time < taken_at, now);
     const Time ended = entry.id.time + entry.duration;
     latest = std::min(now, std::max(latest, ended));
     // A proxied call was charged as it was written; one that was reported may have been late.

@@ -13,6 +13,10 @@ namespace {
 
 // A new window, an edit or a grant makes room without any hold ending.
 constexpr Micros kLineRecheck = std::chrono::milliseconds{500};
+// Nothing tells the first in line when another node's hold ends.
+constexpr Micros kSharedLineRecheck = std::chrono::milliseconds{20};
+
+bool is_hard_quota(const Claim& claim) { return claim.cell.from_ledger && claim.binding; }
 
 // One call too large for a quota that is far from spent is no news for the operator.
 bool is_exhausted(const Verdict& verdict) {
@@ -27,6 +31,14 @@ Error cannot_record() {
 }
 
 }  // namespace
+
+Error cannot_count(std::string_view calls) {
+  return {Cause::storage_unavailable,
+          fmt::format("The gateway cannot reach its shared counters just now, so it admits no "
+                      "calls {}. This call cost nothing.",
+                      calls),
+          "", std::chrono::seconds{1}};
+}
 
 std::string shadow_cause(Scope scope, const Limit& limit) {
   return fmt::format("shadow: {} {}", name_of(scope), limit.text());
@@ -61,6 +73,10 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
     const Time now = clock_.now();
     bookkeeper_.renew_parties(hold, now);
     const bool held = co_await try_hold(hold, applicant, now);
+    if (counters_.is_cut_off() && std::ranges::any_of(hold.claims, is_hard_quota)) {
+      bookkeeper_.withdraw(hold);
+      co_return cannot_count("under a hard quota");
+    }
     if (held) {
       note_admission(hold, demand, now);
       co_return Result<>{};
@@ -86,7 +102,8 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
       });
     }
     if (place && place->cell() == verdict.claim->cell.id) {
-      co_await applicant.wakeup.wait_for(kLineRecheck);
+      const bool polls = counters_.shared() != nullptr && place->is_first();
+      co_await applicant.wakeup.wait_for(polls ? kSharedLineRecheck : kLineRecheck);
     } else {
       // Then tries again at once: the holds may have ended before it joined.
       place.emplace(bookkeeper_.lines(), verdict.claim->cell.id, applicant.wakeup);
@@ -115,7 +132,7 @@ Task<bool> Quota::try_hold(Hold& hold, const Applicant& applicant, Time now) {
 
 Task<Result<>> Quota::learn_levels(Claims& claims, const Parties& parties) {
   return store_.append([this, &claims, &parties](Transaction& transaction) {
-    bookkeeper_.learn_levels(transaction.db, claims, parties);
+    bookkeeper_.learn_levels(transaction, claims, parties);
   });
 }
 
@@ -162,7 +179,7 @@ Task<Result<>> Quota::settle(Hold& hold, Entry& entry, const Demand& demand,
                              absl::AnyInvocable<void(Transaction&)> also) {
   note_output(hold, entry, demand);
   const auto charge = [&](Transaction& transaction) {
-    bookkeeper_.charge(transaction, hold, entry);
+    bookkeeper_.charge(transaction, hold, entry, Bookkeeper::Manner::awaited);
     if (also) also(transaction);
   };
   co_return co_await store_.append(std::ref(charge));

@@ -48,6 +48,7 @@ class Quota {
   void note_output(const Hold& hold, const Entry& entry, const Demand& demand);
 
   Bookkeeper& bookkeeper() { return bookkeeper_; }
+  Counters& counters() { return counters_; }
   Refusals& refusals() { return refusals_; }
 
  private:
@@ -68,6 +69,9 @@ class Quota {
   absl::flat_hash_set<std::pair<CellId, std::uint64_t>> reported_;  // With their editions.
   Time reported_minute_;
 };
+
+// The retryable refusal, while Redis is away, of these `calls`.
+Error cannot_count(std::string_view calls);
 
 // The cause under which a shadow limit's would-be refusals are counted.
 std::string shadow_cause(Scope scope, const Limit& limit);

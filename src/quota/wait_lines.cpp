@@ -23,6 +23,11 @@ WaitLines::Place::~Place() {
   lines_.anyone_waits_ = !lines_.lines_.empty();
 }
 
+bool WaitLines::Place::is_first() const {
+  const std::scoped_lock lock{lines_.mutex_};
+  return position_ == lines_.lines_.at(cell_).begin();
+}
+
 void WaitLines::notify(std::span<const Claim> released) {
   if (!anyone_waits_) return;
   const std::scoped_lock lock{mutex_};

@@ -31,6 +31,7 @@ class WaitLines {
     ~Place();
 
     [[nodiscard]] CellId cell() const { return cell_; }
+    [[nodiscard]] bool is_first() const;
 
    private:
     WaitLines& lines_;

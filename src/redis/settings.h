@@ -26,6 +26,7 @@ struct Settings {
   bool uses_tls = false;
   // Silence for this long is an outage. A commit may wait as long, with the database's lock.
   std::chrono::microseconds timeout = std::chrono::seconds{2};
+  bool gives_time = true;  // False: each node trusts its own clock.
   // Whether calls under a hard quota are admitted in an outage.
   bool admits_in_outage = false;
 

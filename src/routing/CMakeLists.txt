@@ -1,1 +1,1 @@
-weir_module(routing weir_accounts weir_config weir_ledger weir_overload weir_protocols PkgConfig::xxhash)
+weir_module(routing weir_accounts weir_config weir_counters weir_ledger weir_overload weir_protocols PkgConfig::xxhash)

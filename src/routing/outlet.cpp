@@ -72,6 +72,7 @@ void Outlet::take(Lease& lease, const RouterConfig& config, Moment now) {
   for (std::size_t i = 0; i < ceilings_.size(); ++i) {
     lease.marks[i] = ceilings_[i].take(lease.size.in(kReportedUnits[i]), now.steady);
   }
+  deployment_->allowance.add_shared_use(lease.size, lease.shared, now.wall);
   deployment_->allowance.take(lease.size, lease.holds, now.wall);
   throttle_.note_sent(now.steady);
   breaker_.note_sent(config, now.steady);

@@ -52,6 +52,7 @@ class Outlet {
     std::int64_t in_flight = 0;
     std::array<Ceiling::Mark, kReportedUnits.size()> marks;
     Allowance::Holds holds;
+    SharedUse shared;
   };
 
   Outlet(std::shared_ptr<DeploymentState> deployment, std::uint64_t seed)

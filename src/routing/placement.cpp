@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.h"
+#include "counters/shared_counters.h"
 
 namespace weir {
 
@@ -30,6 +31,19 @@ Task<Ticket::State> Placement::wait(Wakeup& wakeup, std::function<bool()> has_le
   co_return Ticket::State::waiting;
 }
 
+Task<bool> Placement::confirm() {
+  auto& [claims, units] = ticket.lease.shared;
+  // Without Redis, the router's own view of a budget is better than a share of it.
+  const bool is_away = shared_->state() == SharedCounters::State::away;
+  for (std::size_t i = 0; i < claims.size(); ++i) {
+    claims[i].binding = units[i] != Unit::usd || !is_away;
+  }
+  const bool held = co_await shared_->hold(claims, clock_.now());
+  router_.follow(claims, now());
+  if (!held) leave({});
+  co_return held;
+}
+
 Micros Placement::note_answer(Answer::Kind kind, const http::Headers& headers) {
   const Moment moment = now();
   const Answer answer{kind, read_limit_report(headers, moment.wall)};
@@ -38,7 +52,15 @@ Micros Placement::note_answer(Answer::Kind kind, const http::Headers& headers) {
 }
 
 void Placement::leave(const CallSize& used) {
-  if (std::exchange(has_entered_, false)) router_.leave(ticket, used, now());
+  if (!std::exchange(has_entered_, false)) return;
+  router_.leave(ticket, used, now());
+  if (!needs_confirming()) return;
+  auto [claims, units] = std::exchange(ticket.lease.shared, {});
+  for (std::size_t i = 0; i < claims.size(); ++i) {
+    const bool is_charged = units[i] != Unit::requests && units[i] != Unit::concurrent;
+    claims[i].charge = is_charged ? used.in(units[i]) : 0;
+  }
+  shared_->settle_unseen(claims, clock_.now());
 }
 
 Error Placement::refusal(Ticket::State state, std::string_view model) const {

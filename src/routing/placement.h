@@ -7,10 +7,14 @@
 
 namespace weir {
 
+class SharedCounters;
+
 // A call's ticket on the real clock and the current loop. Whatever it has is given up with it.
 class Placement {
  public:
-  Placement(Router& router, const Clock& clock) : router_{router}, clock_{clock} {}
+  // `shared` is null on a single node.
+  Placement(Router& router, const Clock& clock, SharedCounters* shared)
+      : router_{router}, clock_{clock}, shared_{shared} {}
   Placement(const Placement&) = delete;
   Placement& operator=(const Placement&) = delete;
   ~Placement() { leave({}); }
@@ -20,6 +24,10 @@ class Placement {
   Ticket::State enter();
   // Until it is no longer waiting or `has_left` gives true. Wake `wakeup` when that may be so.
   Task<Ticket::State> wait(Wakeup& wakeup, std::function<bool()> has_left);
+  // Whether a granted place is also subject to limits that other nodes share.
+  [[nodiscard]] bool needs_confirming() const { return !ticket.lease.shared.claims.empty(); }
+  // False if another node took the room first. The call has then left, and may enter again.
+  Task<bool> confirm();
   // Gives the wait that the provider asked for, if any.
   Micros note_answer(Answer::Kind kind, const http::Headers& headers);
   void leave(const CallSize& used);
@@ -35,6 +43,7 @@ class Placement {
 
   Router& router_;
   const Clock& clock_;
+  SharedCounters* shared_;
   bool has_entered_ = false;
 };
 

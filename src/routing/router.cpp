@@ -26,11 +26,14 @@ void Router::configure(RoutingRules rules, std::span<const Deployment> deploymen
                        const Calendar& calendar, Moment now) {
   const std::scoped_lock lock{mutex_};
   rules_ = std::move(rules);
+  shared_.clear();
   for (const Deployment& deployment : deployments) {
     DeploymentState& state = *state_of(deployment.id);
     state.weight = deployment.weight;
     state.order = deployment.order;
     state.adapts_concurrency = deployment.adapts_concurrency;
+    state.allowance.share_as(deployment.shared_as);
+    if (deployment.shared_as != kNobody) shared_[deployment.shared_as] = &state.allowance;
     state.allowance.configure(deployment.limits, calendar, deployment.spent, now.wall);
   }
   serve_waiters(now);
@@ -112,6 +115,22 @@ void Router::note_answer(Ticket& ticket, const Answer& answer, Moment now) {
 void Router::leave(Ticket& ticket, const CallSize& used, Moment now) {
   const std::scoped_lock lock{mutex_};
   ticket.lane->leave(ticket, used, now);
+  serve_waiters(now);
+}
+
+std::vector<Claim> Router::shared_claims(Time now) {
+  const std::scoped_lock lock{mutex_};
+  SharedUse use;
+  for (const auto& [owner, allowance] : shared_) allowance->add_shared_use({}, use, now);
+  return std::move(use.claims);
+}
+
+void Router::follow(std::span<const Claim> claims, Moment now) {
+  const std::scoped_lock lock{mutex_};
+  for (const Claim& claim : claims) {
+    const auto found = shared_.find(claim.cell.id.owner);
+    if (found != shared_.end()) found->second->follow(claim, now.wall);
+  }
   serve_waiters(now);
 }
 

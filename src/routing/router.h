@@ -22,7 +22,8 @@ class Router {
     std::int64_t order = 0;
     bool adapts_concurrency = false;
     std::span<const Limit> limits;
-    Nanodollars spent = 0;  // In its budget's window, by the ledger.
+    Nanodollars spent = 0;        // In its budget's window, by the ledger.
+    OwnerId shared_as = kNobody;  // In a cluster, the owner of its counters.
   };
 
   struct Standing {
@@ -50,6 +51,10 @@ class Router {
 
   Survey survey(Instant now);
 
+  // In a cluster: claims for reading every deployment's shared counters, and their readings.
+  std::vector<Claim> shared_claims(Time now);
+  void follow(std::span<const Claim> claims, Moment now);
+
  private:
   std::shared_ptr<DeploymentState> state_of(std::string_view id);
   void serve_waiters(Moment now);
@@ -57,6 +62,7 @@ class Router {
   std::mutex mutex_;
   RoutingRules rules_;
   std::map<std::string, std::shared_ptr<DeploymentState>, std::less<>> deployments_;
+  std::map<OwnerId, Allowance*> shared_;
   // Callers choose a wildcard's names, so these live only as long as a catalogue holds them.
   std::map<std::string, std::weak_ptr<Outlet>> outlets_;
   std::map<std::string, std::weak_ptr<Lane>> lanes_;

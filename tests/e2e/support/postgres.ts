@@ -20,7 +20,7 @@ function program(name: string): string {
   return join(DEBIAN_VERSIONS, `${newest}`, "bin", name);
 }
 
-async function unusedPort(): Promise<number> {
+export async function unusedPort(): Promise<number> {
   const server = net.createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;

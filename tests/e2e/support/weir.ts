@@ -10,6 +10,7 @@ import { newDatabase } from "./postgres.ts";
 import { WeirProcess } from "./process.ts";
 import { promptOf } from "./prompts.ts";
 import { RawSocket } from "./raw-socket.ts";
+import { sharedRedisUrl } from "./redis.ts";
 import { until } from "./wait.ts";
 
 export const MASTER_KEY = "sk-1234";
@@ -74,6 +75,9 @@ export class Weir {
     if (this.configFile) serve.push("--config", this.configFile);
     if (process.env.WEIR_TEST_CLUSTER && this.runs.length === 0 && !env?.DATABASE_URL) {
       this.stores = { DATABASE_URL: await newDatabase() };
+      // Without a config there is no supplied master key, and so no cluster.
+      if (this.configFile) this.stores.REDIS_URL = await sharedRedisUrl();
+      if (clock) this.stores.REDIS_TIME = "false";
     }
     const environment = { ...clock?.environment(), ...this.stores, ...env };
     const run = new WeirProcess([...serve, ...args], environment, launcher);

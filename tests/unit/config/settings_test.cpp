@@ -116,7 +116,6 @@ TEST_F(Settings, WhatCouldLoosenAccessStopsStartUpUntilIgnored) {
            {"settings: {max_budget: 5}", "settings"},
            {"general_settings: {custom_auth: a.b}", "general_settings.custom_auth"},
            {"general_settings: {allowed_ips: [127.0.0.1]}", "allowed_ips"},
-           {"router_settings: {redis_host: cache}", "redis_host"},
            {"litellm_settings: {callbaks: [x]}", "callbaks"},
            {"litellm_settings: {max_budgte: 5}", "max_budgte"},
            {"model_list: [{model_name: m, litellm_params: {model: demo, rmp: 5}}]", "rmp"},

@@ -313,7 +313,9 @@ std::unique_ptr<Counters> in_memory(const std::string& /*name*/) {
 }
 INSTANTIATE_TEST_SUITE_P(Memory, Conformance, testing::Values(in_memory));
 
-std::unique_ptr<Counters> in_redis(const std::string& name) { return TestRedis::shared().node(name); }
+std::unique_ptr<Counters> in_redis(const std::string& name) {
+  return TestRedis::shared().node(name);
+}
 INSTANTIATE_TEST_SUITE_P(Redis, Conformance, testing::Values(in_redis));
 
 }  // namespace

@@ -16,10 +16,11 @@ std::string answers_in(const Claims& claims, bool with_fit) {
   std::string text;
   for (const Claim& claim : claims) {
     const Reading& reading = claim.reading;
-    text += fmt::format("known {} level {} held {} earlier {} empty {} taken {} active {} fits {}\n",
-                        reading.known, reading.level, reading.held, reading.held_earlier,
-                        reading.empty_at.time_since_epoch().count(), claim.taken, claim.is_active,
-                        with_fit ? claim.fits_at.time_since_epoch().count() : 0);
+    text +=
+        fmt::format("known {} level {} held {} earlier {} empty {} taken {} active {} fits {}\n",
+                    reading.known, reading.level, reading.held, reading.held_earlier,
+                    reading.empty_at.time_since_epoch().count(), claim.taken, claim.is_active,
+                    with_fit ? claim.fits_at.time_since_epoch().count() : 0);
   }
   return text;
 }

@@ -1,0 +1,94 @@
+#include "cli/redis_watch.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include "core/crypto.h"
+
+namespace weir {
+namespace {
+
+constexpr Micros kWatchInterval = std::chrono::milliseconds{100};
+constexpr int kWatchesPerSecond = 10;
+constexpr int kWatchesPerMinute = 600;
+constexpr std::size_t kCountersNameBytes = 8;
+
+// Equal for configs that give every owner the same quotas.
+std::uint64_t fingerprint_of(const Config& config) {
+  std::string text = config.zone.name();
+  const auto add = [&](const std::vector<Limit>& limits) {
+    for (const Limit& limit : limits) {
+      text +=
+          fmt::format("{} {} {}\n", limit.text(), name_of(limit.algorithm), name_of(limit.mode));
+    }
+  };
+  add(config.limits);
+  add(config.default_customer_limits);
+  for (const auto& [name, plan] : config.plans) {
+    text += fmt::format("{} {}\n", name, plan.zone ? plan.zone->name() : "");
+    add(plan.limits);
+  }
+  return XXH3_64bits(text.data(), text.size());
+}
+
+json::object outage_alert(const SharedCounters::Health& health, bool admits_quotas) {
+  return {{"type", "redis_away"},
+          {"message", fmt::format("Redis is away ({}). Each node admits 1/{} of each rate, and {}.",
+                                  health.problem, health.nodes,
+                                  admits_quotas ? "checks hard quotas against the ledger"
+                                                : "refuses calls under a hard quota")}};
+}
+
+}  // namespace
+
+std::unique_ptr<SharedCounters> open_shared_counters(Store& store,
+                                                     const redis::Settings& settings) {
+  Database& db = store.startup_database();
+  db.execute("INSERT INTO shared_counters VALUES (1, ?) ON CONFLICT DO NOTHING",
+             to_hex(random_bytes(kCountersNameBytes)));
+  Rows row = db.query("SELECT name FROM shared_counters");
+  row.next();
+  return SharedCounters::open(settings, row.text(0)).value();
+}
+
+RedisWatch::RedisWatch(SharedCounters& counters, Store& store, Alerts& alerts, const Clock& clock,
+                       ConfigSource config, std::function<Task<Result<>>()> on_return)
+    : counters_{counters},
+      store_{store},
+      alerts_{alerts},
+      clock_{clock},
+      config_{std::move(config)},
+      on_return_{std::move(on_return)} {}
+
+Task<> RedisWatch::run() {
+  std::int64_t rebuilds = 0;
+  for (std::int64_t watch = 0;; ++watch) {
+    const Time now = clock_.now();
+    if (watch % kWatchesPerSecond == 0) counters_.tidy(fingerprint_of(*config_()), now);
+    if (watch % kWatchesPerMinute == 0) counters_.checkpoint(now);
+    // The Bookkeeper makes the check in any batch.
+    const std::int64_t earlier = std::exchange(rebuilds, counters_.health().rebuilds);
+    if (counters_.needs_check() || earlier != rebuilds) co_await on_return_();
+    co_await report_change();
+    co_await sleep_for(kWatchInterval);
+  }
+}
+
+Task<> RedisWatch::report_change() {
+  const SharedCounters::Health health = counters_.health();
+  const bool is_away = health.state == SharedCounters::State::away;
+  if (health.state == SharedCounters::State::recovering || is_away == is_reported_away_) co_return;
+  json::object body{{"type", "redis_back"}, {"message", "Redis is back, and limits are exact."}};
+  if (is_away) body = outage_alert(health, config_()->redis->admits_in_outage);
+  const auto publish = [&](Transaction& transaction) {
+    const Time now = clock_.now();
+    // Every node notices, so each kind is raised once a minute.
+    const Time minute = std::chrono::floor<std::chrono::minutes>(now);
+    alerts_.publish(transaction.db, fmt::format("redis {} {}", is_away, format_time(minute)), body,
+                    now);
+  };
+  const Result<> published = co_await store_.append(publish);
+  if (published) is_reported_away_ = is_away;
+}
+
+}  // namespace weir

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "counters/shared_counters.h"
+#include "insight/alerts.h"
+
+namespace weir {
+
+// The counters of the nodes that use this database. Throws if Redis cannot be used.
+std::unique_ptr<SharedCounters> open_shared_counters(Store& store, const redis::Settings& settings);
+
+// A node's chores for Redis: it has each return checked against the ledger, and tells the operator
+// of outages.
+class RedisWatch {
+ public:
+  // `on_return` is a write job for when Redis is back, or has been found to lack charges.
+  RedisWatch(SharedCounters& counters, Store& store, Alerts& alerts, const Clock& clock,
+             ConfigSource config, std::function<Task<Result<>>()> on_return);
+
+  Task<> run();
+
+ private:
+  Task<> report_change();
+
+  SharedCounters& counters_;
+  Store& store_;
+  Alerts& alerts_;
+  const Clock& clock_;
+  ConfigSource config_;
+  std::function<Task<Result<>>()> on_return_;
+  bool is_reported_away_ = false;
+};
+
+}  // namespace weir

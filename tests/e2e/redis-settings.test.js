@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  assertServed,
+  configFor,
+  makeCertificate,
+  newDatabase,
+  runWeir,
+  scratchDir,
+  setup,
+  unusedPort,
+  writeConfig,
+} from "./support/index.ts";
+import { REDIS_PASSWORD, Redis } from "./support/redis.ts";
+
+async function failureToStart(env) {
+  const config = writeConfig(configFor({ url: "http://127.0.0.1:1" }));
+  const serve = ["serve", "--port", "0", "--data-dir", scratchDir(), "--config", config];
+  const run = await runWeir(serve, env);
+  assert.equal(run.exit, 1, run.output);
+  assert.doesNotMatch(run.output, /hunter2|redis-secret/);
+  return run.stderr;
+}
+
+test("a Redis that cannot be used stops the start, and no secret is printed", async (t) => {
+  const redis = await Redis.start(t);
+  const DATABASE_URL = await newDatabase();
+  const at = `127.0.0.1:${redis.port}`;
+  for (const [REDIS_URL, complaint] of [
+    [`redis://:hunter2@${at}`, /cannot use Redis: .* refused the password/],
+    [`redis://${at}`, /NOAUTH/],
+    [`redis://:hunter2@127.0.0.1:${await unusedPort()}`, /cannot connect to 127.0.0.1/],
+    [`http://:hunter2@${at}`, /REDIS_URL must be a URL such as/],
+    [`redis://:hunter2 @@${at}`, /Percent-encode/],
+    [`${redis.url}/99`, /DB index is out of range/],
+  ]) {
+    assert.match(await failureToStart({ DATABASE_URL, REDIS_URL }), complaint);
+  }
+  assert.match(await failureToStart({ REDIS_URL: redis.url }), /REDIS_URL needs database_url/);
+
+  redis.ask("CONFIG", "SET", "maxmemory-policy", "allkeys-lru");
+  const refusal = await failureToStart({ DATABASE_URL, REDIS_URL: redis.url });
+  assert.match(refusal, /may evict .* allkeys-lru\. Set it to noeviction/);
+});
+
+test("LiteLLM's redis_host, redis_port and redis_password are used", async (t) => {
+  const redis = await Redis.start(t);
+  const router_settings = {
+    redis_host: "127.0.0.1",
+    redis_port: redis.port,
+    redis_password: REDIS_PASSWORD,
+  };
+  const env = { DATABASE_URL: await newDatabase() };
+  const { weir } = await setup(t, { config: { router_settings }, env });
+  assertServed(await weir.chat(await weir.makeKey({ rpm_limit: 5 })));
+  assert.match(redis.ask("KEYS", "*"), /^weir:\w+:\{3\}$/);
+  assert.equal(redis.ask("TTL", redis.ask("KEYS", "*")), "-1");
+});
+
+test("TLS is verified, and an ACL user needs only weir's keys", async (t) => {
+  const { certFile, keyFile } = makeCertificate();
+  const port = await unusedPort();
+  const redis = await Redis.start(t, [
+    `tls-port ${port}`,
+    `tls-cert-file ${certFile}`,
+    `tls-key-file ${keyFile}`,
+    "tls-auth-clients no",
+    "user gateway on >p@ss/word ~weir:* +@connection +@scripting +@hash +time +info",
+  ]);
+  const REDIS_URL = `rediss://gateway:p%40ss%2Fword@127.0.0.1:${port}/2`;
+  const env = { DATABASE_URL: await newDatabase(), REDIS_URL };
+  assert.match(await failureToStart(env), /cannot set up TLS .* certificate/);
+
+  const { weir } = await setup(t, { env: { ...env, SSL_CERT_FILE: certFile } });
+  assertServed(await weir.chat(await weir.makeKey({ rpm_limit: 5 })));
+  assert.equal(redis.ask("-n", 2, "DBSIZE"), "1");
+});
