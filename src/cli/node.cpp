@@ -16,9 +16,10 @@ using namespace std::chrono_literals;
 
 constexpr int kSecondsPerRollup = 60;
 
-std::unique_ptr<Counters> open_counters(Store& store, const Config& config) {
-  if (config.redis) return open_shared_counters(store, *config.redis);
-  return std::make_unique<MemoryCounters>();
+std::unique_ptr<Counters> open_counters(const Store& store, const Config& config) {
+  if (!config.redis) return std::make_unique<MemoryCounters>();
+  // By the database's id, so that clusters can share a Redis.
+  return SharedCounters::open(*config.redis, std::to_string(store.membership().database)).value();
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ class Node final : public http::Service {
   Quota quota_;
   Meter meter_;
   reconcile::Reconciler reconciler_{
-      {ledger_, quota_.bookkeeper(), counters_, *accounts_, models_, alerts_, clock_}};
+      {ledger_, quota_.bookkeeper(), *counters_, *accounts_, models_, alerts_, clock_}};
   Replays replays_;
   StoredResponses stored_responses_;
   WebhookSender webhooks_;

@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include "core/crypto.h"
-
 namespace weir {
 namespace {
 
 constexpr Micros kWatchInterval = std::chrono::milliseconds{100};
 constexpr int kWatchesPerSecond = 10;
 constexpr int kWatchesPerMinute = 600;
-constexpr std::size_t kCountersNameBytes = 8;
 
 // Equal for configs that give every owner the same quotas.
 std::uint64_t fingerprint_of(const Config& config) {
@@ -40,16 +37,6 @@ json::object outage_alert(const SharedCounters::Health& health, bool admits_quot
 }
 
 }  // namespace
-
-std::unique_ptr<SharedCounters> open_shared_counters(Store& store,
-                                                     const redis::Settings& settings) {
-  Database& db = store.startup_database();
-  db.execute("INSERT INTO shared_counters VALUES (1, ?) ON CONFLICT DO NOTHING",
-             to_hex(random_bytes(kCountersNameBytes)));
-  Rows row = db.query("SELECT name FROM shared_counters");
-  row.next();
-  return SharedCounters::open(settings, row.text(0)).value();
-}
 
 RedisWatch::RedisWatch(SharedCounters& counters, Store& store, Alerts& alerts, const Clock& clock,
                        ConfigSource config, std::function<Task<Result<>>()> on_return)

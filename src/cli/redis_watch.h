@@ -7,9 +7,6 @@
 
 namespace weir {
 
-// The counters of the nodes that use this database. Throws if Redis cannot be used.
-std::unique_ptr<SharedCounters> open_shared_counters(Store& store, const redis::Settings& settings);
-
 // A node's chores for Redis: it has each return checked against the ledger, and tells the operator
 // of outages.
 class RedisWatch {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "quota/bookkeeper.h"
+#include "counters/shared_counters.h"
 #include "quota/claims.h"
 #include "quota/rebuild.h"
 
@@ -57,7 +58,10 @@ void CounterCheck::check(Transaction& transaction, const Payer& payer) {
     }
   }
   if (claims.empty()) return;
-  books.counters.peek(claims, now);
+  books.bookkeeper.read_levels(transaction, claims);
+  // The counters are rebuilt when Redis is back.
+  const SharedCounters* shared = books.counters.shared();
+  if (shared != nullptr && shared->state() != SharedCounters::State::connected) return;
   for (Claim& claim : claims) {
     if (!claim.reading.known) continue;  // It will start from the ledger.
     ++run_.report.counters;

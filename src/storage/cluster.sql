@@ -40,6 +40,3 @@ BEGIN
          done_through, writing_through, next_owner, (SELECT max(revision) FROM accounts)
     INTO last_sequence, done, writing, next, account_revision FROM rollup_watermark;
 END $$;
-
--- What this database's keys in Redis are called, so that databases can share a Redis.
-CREATE TABLE shared_counters (id BIGINT PRIMARY KEY, name TEXT);
