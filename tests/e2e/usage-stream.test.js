@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
+import { BULKY_LIMITS } from "./support/bulky-limits.ts";
 import {
   assertHas,
   assertServed,
@@ -10,6 +11,7 @@ import {
   NOON,
   ok,
   parallel,
+  requestHead,
   setup,
   until,
 } from "./support/index.ts";
@@ -106,6 +108,26 @@ test("a key's feeds are bounded, are no load and do not hold up a shutdown", asy
   feeds[0].hangUp();
   await until(() => watch(weir, key).catch(() => false), "the seat is free");
   assert.equal(await weir.stop(), 0);
+});
+
+test("a viewer that reads nothing delays no other, no charge and no shutdown", async (t) => {
+  const { weir } = await setup(t, { now: NOON, config: { server: { drain_timeout: 600 } } });
+  const key = await weir.makeKey({ limits: [...limits, ...BULKY_LIMITS] });
+  const stalled = await weir.connect();
+  stalled.socket.pause();
+  stalled.write(requestHead("GET /v1/usage/stream", `Authorization: Bearer ${key}`));
+
+  // About 12 MB of events, which is more than the sockets' buffers hold.
+  const feed = await watch(weir, key);
+  for (let charge = 1; charge <= 60; charge++) {
+    feed.text = "";
+    ok(await meterFor(weir, key).settle(`r${charge}`));
+    await until(() => feed.text.includes(`"used":${charge * 1000},`), "the charge is pushed");
+  }
+  assert.equal(await weir.stop(), 0);
+  stalled.socket.resume();
+  await stalled.untilClosed();
+  assert.ok(!stalled.text.includes('"used":60000,'), "the viewer had stalled");
 });
 
 test("the forecast says when the present pace would spend a quota", async (t) => {

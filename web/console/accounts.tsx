@@ -8,6 +8,7 @@ import { type Column, Pager, Table } from "../shared/table.tsx";
 import { Dashboard } from "../usage/dashboard.tsx";
 import { type Account, AccountFields, changesFrom, type Kind } from "./account-form.tsx";
 import { LimitList } from "./limits-editor.tsx";
+import { OwnerLink } from "./owner-link.tsx";
 import { linkTo, type Place } from "./place.ts";
 
 export interface Matches {
@@ -39,12 +40,6 @@ const ABOUT = {
 const idOf = (kind: Kind, row: Account) => `${kind === "key" ? row.token : row[`${kind}_id`]}`;
 const nameOf = (kind: Kind, row: Account) =>
   `${row[`${kind}_alias`] ?? shortHash(idOf(kind, row))}`;
-
-/** Where to see what an owner has used. */
-export function ownerLink(kind: string, id: string): string {
-  if (kind === "key") return linkTo("keys", { hash: id });
-  return linkTo("requests", { [kind === "customer" ? "end_user" : `${kind}_id`]: id });
-}
 
 function Status({ blocked, expires }: Account) {
   if (blocked) return <Badge tone="bad">Blocked</Badge>;
@@ -95,7 +90,7 @@ function columnsFor(kind: Kind, onChange: () => void): Column<Account>[] {
       : [row[`${kind}_alias`] && idOf(kind, row), row.user_email];
   const name = (row: Account) => (
     <>
-      <a href={ownerLink(kind, idOf(kind, row))}>{nameOf(kind, row)}</a>
+      <OwnerLink kind={kind} id={idOf(kind, row)} name={nameOf(kind, row)} />
       <small>{details(row).filter(Boolean).join(" · ")}</small>
     </>
   );

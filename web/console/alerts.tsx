@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
-import { localTime, sentence, shortHash } from "../shared/format.ts";
+import { count, localTime, sentence, shortHash } from "../shared/format.ts";
 import { useGet } from "../shared/load.ts";
 import { Badge, Empty, Loaded, Page, type Tone } from "../shared/parts.tsx";
 import { Pager } from "../shared/table.tsx";
-import { ownerLink } from "./accounts.tsx";
+import { OwnerLink } from "./owner-link.tsx";
 
 interface Alert {
   id: string;
@@ -16,10 +16,11 @@ interface Alert {
 
 const TONES: Record<string, Tone> = { threshold: "warn", burn_rate: "warn", exhausted: "bad" };
 
-/** A message is written for logs, with whole hashes and times in UTC. */
+/** A message is written for logs, with whole hashes, bare numbers and times in UTC. */
 const readable = (message: string) =>
   message
     .replace(/\b[0-9a-f]{64}\b/g, shortHash)
+    .replace(/(?<=(?:of|:) )\d{4,}(?=[ .]|$)/g, (digits) => count(Number(digits)))
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => localTime(time));
 
 function AlertRow({ type, created_at, message, scope = "", owner }: Alert) {
@@ -29,11 +30,7 @@ function AlertRow({ type, created_at, message, scope = "", owner }: Alert) {
       <p class="tools">
         <Badge tone={TONES[type] ?? "info"}>{sentence(type)}</Badge>
         <small>{localTime(created_at)}</small>
-        {owner && hasPage && (
-          <a class="small" href={ownerLink(scope, owner)}>
-            See the {scope}'s use
-          </a>
-        )}
+        {owner && hasPage && <OwnerLink kind={scope} id={owner} />}
       </p>
       <p>{readable(message)}</p>
     </li>

@@ -10,15 +10,14 @@ import {
   plural,
   quantity,
   sentence,
-  shortHash,
 } from "../shared/format.ts";
 import { useLoad, useSettled } from "../shared/load.ts";
 import { Badge, Card, Empty, Loaded, Notice, Pairs } from "../shared/parts.tsx";
 import { useApi } from "../shared/session.tsx";
 import { type Column, Pager, Table } from "../shared/table.tsx";
 import { type Gift, giftText, type PublicIncident } from "../usage/notices.tsx";
-import { ownerLink } from "./accounts.tsx";
 import { type Job, JobProgress } from "./job.tsx";
+import { OwnerLink } from "./owner-link.tsx";
 
 interface Terms {
   strategy: string;
@@ -105,7 +104,7 @@ const OWNER_COLUMNS: Column<Owner>[] = [
     name: "Owner",
     cell: ({ scope, id, plan }) => (
       <>
-        <a href={ownerLink(scope, id)}>{shortHash(id)}</a>
+        <OwnerLink kind={scope} id={id} />
         <small>{[sentence(scope), plan].filter(Boolean).join(" · ")}</small>
       </>
     ),
@@ -142,14 +141,7 @@ function HourChart({ by_hour, by_plan }: Impact) {
   const steps = Array.from({ length }, (_, step) =>
     localTime(new Date(first + step * HOUR_MS).toISOString(), { minute: undefined }),
   );
-  return (
-    <Chart
-      label="Tokens charged in each hour, by plan"
-      {...{ series, steps }}
-      format={compact}
-      whole
-    />
-  );
+  return <Chart label="Tokens charged in each hour, by plan" {...{ series, steps }} />;
 }
 
 function Harms(impact: Impact) {
@@ -265,7 +257,9 @@ export function Compensation({ incident, onChange }: Props) {
   const subject = [query, incident.from, incident.to, incident.models, incident.plans, job?.state];
   const impact = useLoad(JSON.stringify(subject), () => api.get<Impact>(path, query));
   const download = () => api.download(path, { ...terms, format: "csv" }, `${incident.id}.csv`);
-  const mayApply = job?.state !== "running" && !(job?.state === "done" && compensated > 0);
+  const isCurrent = chosen === settled && !impact.stale;
+  const mayApply =
+    isCurrent && job?.state !== "running" && !(job?.state === "done" && compensated > 0);
 
   return (
     <>

@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import { Chart } from "../shared/chart.tsx";
-import { compact, count, duration, localTime, sentence } from "../shared/format.ts";
+import { count, duration, localTime, sentence } from "../shared/format.ts";
 import { useLoad } from "../shared/load.ts";
 import {
   Badge,
@@ -62,7 +62,7 @@ const OUTCOMES = [
 /** In the order of OUTCOMES. */
 function totalsOf({ calls: { served, failed, refused } }: Node): number[] {
   const shed = refused[SHED] ?? 0;
-  return [served, Object.values(refused).reduce((sum, part) => sum + part, -shed), shed, failed];
+  return [served, Object.values(refused).reduce((sum, part) => sum + part, 0) - shed, shed, failed];
 }
 
 /** Behind a balancer, readings come from several nodes. Only one node's may be subtracted. */
@@ -91,11 +91,17 @@ function useTraffic() {
 
 const SIGNAL_NAMES: Record<string, string> = {
   calls: "Calls in flight",
-  buffered_bytes: "Buffered bytes",
+  buffered_bytes: "Buffered bodies",
   descriptors: "Open files",
   loop_lag_seconds: "Event loop lag",
   ledger_lag_seconds: "Ledger lag",
 };
+
+function signalText({ name, value, limit }: Signal): string {
+  if (limit === null) return duration(value * 1000);
+  if (name === "buffered_bytes") return `${count(value / 1e6)} of ${count(limit / 1e6)} MB`;
+  return `${count(value)} of ${count(limit)}`;
+}
 
 function Signals({ steps, signals }: Node["load"]) {
   const toneAt = (percent: number): Tone => {
@@ -104,20 +110,16 @@ function Signals({ steps, signals }: Node["load"]) {
   };
   return (
     <ul class="stack">
-      {signals.map(({ name, percent, value, limit }) => (
-        <li key={name} class="share">
-          <span>{SIGNAL_NAMES[name] ?? sentence(name)}</span>
-          <span class="muted">
-            {limit === null ? duration(value * 1000) : `${compact(value)} of ${compact(limit)}`}
-          </span>
-          <Bar
-            label={SIGNAL_NAMES[name] ?? name}
-            value={percent}
-            max={100}
-            tone={toneAt(percent)}
-          />
-        </li>
-      ))}
+      {signals.map((signal) => {
+        const label = SIGNAL_NAMES[signal.name] ?? sentence(signal.name);
+        return (
+          <li key={label} class="share">
+            <span>{label}</span>
+            <span class="muted">{signalText(signal)}</span>
+            <Bar label={label} value={signal.percent} max={100} tone={toneAt(signal.percent)} />
+          </li>
+        );
+      })}
     </ul>
   );
 }
@@ -203,8 +205,6 @@ function NodeView({ node, samples }: { node: Node; samples: number[][] }) {
               colour,
               values: samples.map((rates) => rates[index]),
             }))}
-            format={compact}
-            whole
           />
         </Card>
         <Card

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { type Query, queryText } from "../shared/api.ts";
 
 /** What the URL's fragment names: #/view?query. It never holds a key, only at most its hash. */
@@ -19,7 +19,7 @@ function currentPlace(visit: number): Place {
 
 export function usePlace(): Place {
   const [place, setPlace] = useState(() => currentPlace(0));
-  useEffect(() => {
+  useLayoutEffect(() => {
     const move = () => setPlace(({ visit }) => currentPlace(visit + 1));
     addEventListener("hashchange", move);
     return () => removeEventListener("hashchange", move);

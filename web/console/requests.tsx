@@ -1,13 +1,14 @@
 import { useState } from "preact/hooks";
 import type { Api, Query } from "../shared/api.ts";
 import { Dialog, Field, Form, Select, type Values } from "../shared/form.tsx";
-import { count, dollars, duration, exactTime, fromInput, shortHash } from "../shared/format.ts";
+import { count, dollars, duration, exactTime, fromInput } from "../shared/format.ts";
 import { useGet } from "../shared/load.ts";
 import { Empty, Loaded, Page, Pairs } from "../shared/parts.tsx";
 import { useApi } from "../shared/session.tsx";
 import { CALL_COLUMNS, type LogPage, type LogRow, Outcome } from "../shared/spend-log.tsx";
 import { type Column, Pager, Table } from "../shared/table.tsx";
-import { type Matches, ownerLink } from "./accounts.tsx";
+import type { Matches } from "./accounts.tsx";
+import { OwnerLink } from "./owner-link.tsx";
 import type { Place } from "./place.ts";
 
 /** A pasted key is turned into its hash first, since filters go in a URL. */
@@ -53,12 +54,7 @@ function Filters({
   );
 }
 
-const keyLink = ({ api_key }: LogRow) =>
-  api_key === "master_key" ? (
-    "Master key"
-  ) : (
-    <a href={ownerLink("key", api_key)}>{shortHash(api_key)}</a>
-  );
+const keyLink = ({ api_key }: LogRow) => <OwnerLink kind="key" id={api_key} />;
 
 function Details({ row, onClose }: { row: LogRow; onClose: () => void }) {
   return (
@@ -112,7 +108,7 @@ export function Requests({ query }: Place) {
   );
   const columns: Column<LogRow>[] = [
     { name: "Time", look: "fit", cell: time },
-    { name: "Key", look: "minor fit", cell: keyLink },
+    { name: "Key", look: "minor", cell: keyLink },
     { name: "User", look: "minor", cell: (row) => row.user },
     ...CALL_COLUMNS,
   ];

@@ -5,7 +5,7 @@ import { useLoad } from "../shared/load.ts";
 import { Bar, Empty, Loaded, Page } from "../shared/parts.tsx";
 import { useApi } from "../shared/session.tsx";
 import { type Column, Table } from "../shared/table.tsx";
-import { ownerLink } from "./accounts.tsx";
+import { OwnerLink } from "./owner-link.tsx";
 
 type Measure = "spend" | "tokens" | "requests";
 type Spender = { id: string; alias: string | null; deleted: boolean } & Record<Measure, number>;
@@ -26,7 +26,8 @@ function Ranking({ by, measure, rows }: { by: string; measure: Measure; rows: Sp
       name: sentence(by),
       cell: (row) => (
         <>
-          <a href={ownerLink(by, row.id)}>{nameOf(row)}</a> {row.deleted && <small>Deleted</small>}
+          <OwnerLink kind={by} id={row.id} name={nameOf(row)} />{" "}
+          {row.deleted && <small>Deleted</small>}
         </>
       ),
     },
@@ -64,7 +65,7 @@ export function Spenders() {
   return (
     <Page title="Top spenders" note="From the ledger, net of refunds and corrections.">
       <div class="card">
-        <div class="tools">
+        <div class="heading">
           <Toggle label="Who" options={KINDS} {...toggle("by")} />
           <Toggle label="Over" options={RANGES} {...toggle("days")} />
           <Toggle

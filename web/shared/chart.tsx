@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
+import { compact, dollars, roundDollars } from "./format.ts";
 
 export interface Series {
   name: string;
@@ -14,9 +15,8 @@ interface Props {
   /** One for each bar. */
   steps: string[];
   series: Series[];
-  format: (value: number) => string;
-  /** Whether the values are counts, so that the axis has no fractions. */
-  whole?: boolean;
+  /** Otherwise they are counts. */
+  inDollars?: boolean;
 }
 
 const HEIGHT = 200;
@@ -71,11 +71,11 @@ function optionsFor(props: () => Props, onHover: (step?: number) => void): uPlot
       },
       {
         ...axis,
-        size: 58,
+        size: props().inDollars ? 66 : 46,
         space: 40,
-        incrs: props().whole ? WHOLE_STEPS : undefined,
+        incrs: props().inDollars ? undefined : WHOLE_STEPS,
         grid: { stroke: () => variable("--line"), width: 1 },
-        values: (_plot, ticks) => ticks.map((value) => props().format(value)),
+        values: (_plot, ticks) => ticks.map(props().inDollars ? roundDollars : compact),
       },
     ],
     series: [{}, ...bars.reverse()],
@@ -85,13 +85,14 @@ function optionsFor(props: () => Props, onHover: (step?: number) => void): uPlot
 
 /** Stacked bars. The legend shows the values of the bar under the pointer. */
 export function Chart(props: Props) {
-  const { label, steps, series, format, whole } = props;
+  const { label, steps, series, inDollars } = props;
+  const format = inDollars ? dollars : compact;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>();
   const latest = useRef(props);
   latest.current = props;
   const [hovered, setHovered] = useState<number>();
-  const layout = `${series.map(({ colour }) => colour)} ${whole}`;
+  const layout = `${series.map(({ colour }) => colour)} ${inDollars}`;
 
   useEffect(() => {
     if (!box.current || !layout) return;

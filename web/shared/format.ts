@@ -6,7 +6,7 @@ const numbers = (options: Intl.NumberFormatOptions) =>
 const USD = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" } as const;
 const cents = numbers(USD);
 const fractions = numbers({ ...USD, maximumSignificantDigits: 3 });
-const finer = numbers({ ...USD, maximumFractionDigits: 4 });
+const finer = numbers({ ...USD, minimumFractionDigits: 4 });
 
 export const count = numbers({ maximumFractionDigits: 0 });
 export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
@@ -17,6 +17,10 @@ export function dollars(amount: number): string {
   if (size === 0 || size >= 1) return cents(amount);
   return size < 0.01 ? fractions(amount) : finer(amount);
 }
+
+/** For an axis, whose steps are round. */
+export const roundDollars = (amount: number) =>
+  amount > 0 && amount < 0.01 ? fractions(amount) : cents(amount);
 
 export const amount = (value: number, unit: string) =>
   unit === "usd" ? dollars(value) : count(value);

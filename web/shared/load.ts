@@ -5,42 +5,52 @@ import { useApi } from "./session.tsx";
 export interface Loading<T> {
   data?: T;
   error?: string;
+  /** Whether `data` is of an earlier subject. */
+  stale: boolean;
   reload: () => void;
 }
 
 /**
- * Runs `load` when `subject` changes, on reload() and every `everyMs` while the tab shows. The last
+ * Runs `load`, one at a time, when `subject` changes, on reload() and every `everyMs` while the tab shows. The last
  * data stays meanwhile, and after a failure if it is of the same subject.
  */
 export function useLoad<T>(subject: string, load: () => Promise<T>, everyMs?: number): Loading<T> {
   const [state, setState] = useState<{ subject?: string; data?: T; error?: string }>({});
-  const [round, setRound] = useState(0);
-  const reload = () => setRound((count) => count + 1);
-  const latest = useRef(load);
-  latest.current = load;
+  const latest = useRef({ load, reload: () => {} }).current;
+  latest.load = load;
 
   useEffect(() => {
     let wanted = true;
-    let timer: number | undefined;
-    const repeat = () => {
-      if (!wanted || !everyMs) return;
-      timer = window.setTimeout(document.hidden ? repeat : () => setRound(round + 1), everyMs);
-    };
+    let busy = false;
+    let again = false;
     const fail = (error: unknown) =>
       setState((last) => ({ ...(last.subject === subject && last), error: messageOf(error) }));
-    latest
-      .current()
-      .then(
+    async function run() {
+      again = busy;
+      if (busy) return;
+      busy = true;
+      await latest.load().then(
         (data) => wanted && setState({ subject, data }),
         (error) => wanted && fail(error),
-      )
-      .finally(repeat);
+      );
+      busy = false;
+      if (again && wanted) run();
+    }
+    latest.reload = run;
+    run();
     return () => {
       wanted = false;
-      clearTimeout(timer);
     };
-  }, [subject, round, everyMs]);
-  return { data: state.data, error: state.error, reload };
+  }, [subject, latest]);
+
+  useEffect(() => {
+    if (!everyMs) return;
+    const timer = setInterval(() => document.hidden || latest.reload(), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs, latest]);
+
+  const stale = state.data !== undefined && state.subject !== subject;
+  return { data: state.data, error: state.error, stale, reload: () => latest.reload() };
 }
 
 export function useGet<T>(path: string, query?: Query, everyMs?: number): Loading<T> {
@@ -50,16 +60,16 @@ export function useGet<T>(path: string, query?: Query, everyMs?: number): Loadin
 
 /** Reloads after `signal` changes, but at most once in `gapMs`. */
 export function useReloadOn(signal: unknown, { reload }: Loading<unknown>, gapMs: number): void {
-  const state = useRef({ signal, reload, last: 0, timer: 0 }).current;
+  const state = useRef({ signal, reload, last: -gapMs }).current;
   useEffect(() => {
-    if (state.signal === signal || state.timer) return;
+    if (state.signal === signal) return;
     const run = () => {
-      Object.assign(state, { signal, last: Date.now(), timer: 0 });
+      Object.assign(state, { signal, last: performance.now() });
       state.reload();
     };
-    state.timer = window.setTimeout(run, state.last + gapMs - Date.now());
+    const timer = setTimeout(run, state.last + gapMs - performance.now());
+    return () => clearTimeout(timer);
   }, [signal, gapMs, state]);
-  useEffect(() => () => clearTimeout(state.timer), [state]);
 }
 
 /** The value, once it has stopped changing. */

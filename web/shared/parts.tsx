@@ -66,9 +66,10 @@ export function Empty({ title, children }: Parent & { title: string }) {
 
 /** What was loaded, or why it is not there. */
 export function Loaded<T>(props: { from: Loading<T>; children: (data: T) => ComponentChildren }) {
-  const { data, error, reload } = props.from;
+  const { data, error, stale, reload } = props.from;
   return (
     <>
+      {stale && <div class="loading working" />}
       {error && (
         <Notice tone="bad">
           <span>

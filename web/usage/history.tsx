@@ -61,8 +61,8 @@ function Charts({ days, measure }: { days: Days; measure: Measure }) {
     <div class="history">
       <Chart
         label="Use on each day, by model"
-        {...{ series, steps, format }}
-        whole={measure !== "usd"}
+        {...{ series, steps }}
+        inDollars={measure === "usd"}
       />
       <ul class="stack" aria-label="Use by model">
         {series.map(({ name, colour, total }) => (

@@ -69,9 +69,17 @@ export class Weir {
     return Number(new URL(this.url).port);
   }
 
-  async start(): Promise<void> {
+  async start(port = 0): Promise<void> {
     const { args = [], env, workers = 2, clock, launcher } = this.options;
-    const serve = ["serve", "--port", "0", "--data-dir", this.dataDir, "--workers", `${workers}`];
+    const serve = [
+      "serve",
+      "--port",
+      `${port}`,
+      "--data-dir",
+      this.dataDir,
+      "--workers",
+      `${workers}`,
+    ];
     if (this.configFile) serve.push("--config", this.configFile);
     if (process.env.WEIR_TEST_CLUSTER && this.runs.length === 0 && !env?.DATABASE_URL) {
       this.stores = { DATABASE_URL: await newDatabase() };
