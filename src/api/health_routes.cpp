@@ -1,3 +1,4 @@
+#include "api/monitor_routes.h"
 #include "api/routes.h"
 #include "config/config.h"
 #include "core/background.h"
@@ -65,21 +66,27 @@ Task<Result<Reply>> model_info(Call& call) {
 }
 
 // No model is called, since that would cost money outside the ledger.
-Reply deployments(const Call& call) {
+Task<Result<Reply>> deployments(Call& call, const Monitor& monitor) {
   const std::string_view model = text_in(call.parameters, "model");
   const std::string_view id = text_in(call.parameters, "model_id");
-  const std::shared_ptr<const Config> config = call.services.config();
-  json::array endpoints;
-  for (const DeploymentConfig& deployment : config->deployments) {
-    if ((model.empty() || model == deployment.model_name) && (id.empty() || id == deployment.id)) {
-      endpoints.push_back(endpoint_of(deployment));
-    }
+  const NodeState node = monitor.read();
+  json::array healthy;
+  json::array unhealthy;
+  for (const auto& [config, health] : node.deployments) {
+    if ((!model.empty() && model != config->model_name) || (!id.empty() && id != config->id))
+      continue;
+    json::object endpoint = endpoint_of(*config);
+    const bool fails = health.state == DeploymentHealth::State::failing;
+    if (fails)
+      endpoint["error"] =
+          "Its last " + std::to_string(health.failures_in_a_row) + " attempts failed";
+    (fails ? unhealthy : healthy).push_back(std::move(endpoint));
   }
-  return json_reply(json::object{{"healthy_endpoints", endpoints},
-                                 {"unhealthy_endpoints", json::array()},
-                                 {"healthy_count", endpoints.size()},
-                                 {"unhealthy_count", 0},
-                                 {"probed", false}});
+  co_return json_reply(json::object{{"healthy_endpoints", healthy},
+                                    {"unhealthy_endpoints", unhealthy},
+                                    {"healthy_count", healthy.size()},
+                                    {"unhealthy_count", unhealthy.size()},
+                                    {"probed", false}});
 }
 
 Reply liveness(const Call& /*call*/) { return json_reply("I'm alive!"); }
@@ -110,12 +117,16 @@ Handler at_once(Reply (*answer)(const Call&)) {
 
 }  // namespace
 
+void add_deployment_health_route(Router& router, const Monitor& monitor) {
+  router.add("GET", "/health", Role::read_only,
+             [&](Call& call) { return deployments(call, monitor); });
+}
+
 void add_health_routes(Router& router) {
   router.add("GET", "/health/liveliness", kAnyone, at_once(liveness));
   router.add("GET", "/health/liveness", kAnyone, at_once(liveness));
   router.add("GET", "/health/readiness", kAnyone, at_once(readiness));
   router.add("GET", "/status", kAnyone, at_once(status));
-  router.add("GET", "/health", Role::read_only, at_once(deployments));
   router.add("GET", "/model/info", Role::caller, model_info);
   router.add("GET", "/v1/model/info", Role::caller, model_info);
 }

@@ -1,6 +1,7 @@
 #include "api/monitor_routes.h"
 
 #include "api/metrics.h"
+#include "api/openapi_route.h"
 #include "gateway/gateway.h"
 #include "ledger/ledger.h"
 #include "protocols/errors.h"
@@ -112,6 +113,8 @@ Task<Result<Reply>> show_metrics(Call& call, const Monitor& monitor) {
 }  // namespace
 
 void add_monitor_routes(Router& router, const Monitor& monitor) {
+  add_deployment_health_route(router, monitor);
+  add_openapi_route(router);
   router.add("GET", "/metrics", Role::read_only,
              [&](Call& call) { return show_metrics(call, monitor); });
   router.add("GET", "/load", Role::read_only, [&](Call& call) { return show_load(call, monitor); });

@@ -91,6 +91,7 @@ class Router {
   void add(std::string method, std::string pattern, std::optional<Role> role, Handler handler,
            BodyRule body = {});
   [[nodiscard]] Match find(std::string_view method, std::string_view path) const;
+  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
 
  private:
   std::vector<Route> routes_;

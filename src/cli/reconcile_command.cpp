@@ -38,9 +38,10 @@ Form repricing_form() {
 }
 
 std::string shown_sum(const json::value& sum) {
-  return fmt::format("{} entries, {} tokens, {}",
-                     shown(sum, sum.as_object().contains("count") ? "count" : "entries"),
-                     shown(sum, "tokens"), shown_dollars(at(sum, "usd")));
+  const json::value& count = at(sum, sum.as_object().contains("count") ? "count" : "entries");
+  return fmt::format("{} {}, {} tokens, {}", shown(count),
+                     number_of(count) == 1 ? "entry" : "entries", shown(sum, "tokens"),
+                     shown_dollars(at(sum, "usd")));
 }
 
 Cell verdict_of(const json::value& report) {
