@@ -26,3 +26,12 @@ function(weir_module name)
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endfunction()
+
+# Runs a module's tests a second time, on a PostgreSQL server of their own.
+function(weir_test_on_postgres name)
+  if(TARGET ${name}_test)
+    add_test(NAME ${name}_on_postgres
+             COMMAND node --import tsx tests/e2e/support/with-postgres.ts $<TARGET_FILE:${name}_test>
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endfunction()

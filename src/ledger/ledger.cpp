@@ -11,6 +11,8 @@ constexpr std::int64_t kTailEntries = 200'000;
 // Another node may have to read the tail while it holds the write lock.
 constexpr std::int64_t kSharedTailEntries = 20'000;
 constexpr std::int64_t kEntriesReadUnderLock = 500;
+constexpr std::int64_t kEntriesFollowedAtOnce = 5000;
+constexpr int kRoundsOfFollowing = 10;
 constexpr std::size_t kRollupRowsPerCommit = 256;
 constexpr std::int64_t kDeletesPerCommit = 1000;
 
@@ -88,11 +90,19 @@ void Ledger::catch_up(Database& db) const {
 }
 
 Task<Result<>> Ledger::follow() {
-  if (unfollowed_ <= kEntriesReadUnderLock) co_return Result<>{};
+  Result<> followed;
+  for (int round = 0; round < kRoundsOfFollowing && followed; ++round) {
+    if (unfollowed_ <= kEntriesReadUnderLock) break;
+    followed = co_await follow_some();
+  }
+  co_return followed;
+}
+
+Task<Result<>> Ledger::follow_some() {
   std::vector<Entry> entries;
   const auto read = [&](Database& db) -> Result<> {
     Rows rows = db.query("SELECT * FROM entries WHERE sequence > ? ORDER BY sequence LIMIT ?",
-                         followed_through_.load(), kSharedTailEntries);
+                         followed_through_.load(), kEntriesFollowedAtOnce);
     while (rows.next()) entries.push_back(read_entry(rows));
     return {};
   };

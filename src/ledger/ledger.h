@@ -50,6 +50,7 @@ class Ledger final : private BatchObserver {
   bool before_commit(Transaction& transaction) override;
   void recover(Database& db) override;
   void catch_up(Database& db) const;
+  Task<Result<>> follow_some();
   bool write_rollups(Database& db);
 
   Store& store_;

@@ -1,5 +1,6 @@
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET GLOBAL libpq)
 weir_module(storage weir_core SQLite::SQLite3 PkgConfig::libpq absl::flat_hash_map absl::strings)
+weir_test_on_postgres(storage)
 
 # Makes `output` a string literal of the files that follow.
 function(weir_sql_literal output)

@@ -17,6 +17,9 @@ std::int64_t exchange_node_id(const std::filesystem::path& file, std::int64_t id
   std::int64_t earlier = 0;
   std::ifstream{file} >> earlier;
   std::ofstream{file} << id << '\n';
+  std::error_code ignored;  // Without the file, the next start only waits longer.
+  permissions(file, std::filesystem::perms::owner_read | std::filesystem::perms::owner_write,
+              ignored);
   return earlier;
 }
 

@@ -4,8 +4,8 @@
 
 #include "ledger/ledger.h"
 #include "support/test_clock.h"
+#include "support/test_database.h"
 #include "support/test_loop.h"
-#include "support/test_store.h"
 
 namespace weir::test {
 
@@ -26,7 +26,7 @@ class LedgerFixture : public testing::Test {
   void reopen() {
     store.reset();
     faults.mend();
-    store = Store::open(directory.path).value();
+    store = database.open().value();
     ledger.emplace(*store);
     store->observe(faults);
   }
@@ -53,7 +53,7 @@ class LedgerFixture : public testing::Test {
   std::int64_t integer(std::string_view sql) { return loop.run(read_integer(*store, sql)).value(); }
 
   TestLoop loop;
-  TempDirectory directory;
+  TestDatabase database;
   CommitFaults faults;
   std::unique_ptr<Store> store;
   std::optional<Ledger> ledger;

@@ -4,8 +4,8 @@
 #include <future>
 #include <thread>
 
+#include "support/test_database.h"
 #include "support/test_loop.h"
-#include "support/test_store.h"
 
 namespace weir::test {
 namespace {
@@ -24,7 +24,8 @@ struct CommitCounter : BatchObserver {
 class StoreTest : public testing::Test {
  protected:
   StoreTest() {
-    store->startup_database().run_script("CREATE TABLE notes (value)");
+    store->startup_database().run_script("CREATE TABLE notes (value BIGINT)");
+    loop.run(flush(*store)).value();
     store->observe(counter);
   }
 
@@ -41,9 +42,18 @@ class StoreTest : public testing::Test {
   }
 
   TestLoop loop;
-  TempDirectory directory;
+  TestDatabase database;
+  const TempDirectory& directory = database.directory;
   CommitCounter counter;
-  std::unique_ptr<Store> store = Store::open(directory.path).value();
+  std::unique_ptr<Store> store = database.open().value();
+};
+
+// For what concerns the file, or counts commits, of which PostgreSQL also has idle ones.
+class SqliteStoreTest : public StoreTest {
+ protected:
+  void SetUp() override {
+    if (is_on_postgres()) GTEST_SKIP() << "only for SQLite";
+  }
 };
 
 TEST_F(StoreTest, KeepsWhatWasWrittenInPrivateFiles) {
@@ -53,11 +63,11 @@ TEST_F(StoreTest, KeepsWhatWasWrittenInPrivateFiles) {
     EXPECT_EQ(file.status().permissions(), fs::perms::owner_read | fs::perms::owner_write) << file;
   }
   store.reset();
-  store = Store::open(directory.path).value();
+  store = database.open().value();
   EXPECT_EQ(sum(), 7);
 }
 
-TEST_F(StoreTest, JobsThatWaitTogetherShareACommitAndReadersDoNotWait) {
+TEST_F(SqliteStoreTest, JobsThatWaitTogetherShareACommitAndReadersDoNotWait) {
   std::promise<void> entered;
   std::promise<void> let_go;
   const auto slow = loop.start(store->append([&](Transaction& transaction) {
@@ -116,7 +126,7 @@ TEST_F(StoreTest, AJobThatThrowsIsUndoneAndItsOwnerGetsTheException) {
   EXPECT_TRUE(store->healthy());
 }
 
-TEST_F(StoreTest, AFullDiskFailsTheWholeBatchUntilThereIsRoom) {
+TEST_F(SqliteStoreTest, AFullDiskFailsTheWholeBatchUntilThereIsRoom) {
   ASSERT_TRUE(run_sql("INSERT INTO notes VALUES (1); PRAGMA max_page_count = 1"));
   bool published = false;
   const Result<> full = loop.run(store->append([&](Transaction& transaction) {
@@ -138,7 +148,7 @@ struct RoomMaker : BatchObserver {
   void recover(Database& db) override { db.run_script("PRAGMA max_page_count = 100000"); }
 };
 
-TEST_F(StoreTest, RecoversWithNobodyWriting) {
+TEST_F(SqliteStoreTest, RecoversWithNobodyWriting) {
   RoomMaker room_maker;
   store->observe(room_maker);
   ASSERT_FALSE(run_sql("PRAGMA max_page_count = 1; INSERT INTO notes VALUES (zeroblob(100000))"));
@@ -151,14 +161,14 @@ TEST_F(StoreTest, RecoversWithNobodyWriting) {
   store->close();
 }
 
-TEST_F(StoreTest, ALongJobTakesOneCommitAStep) {
+TEST_F(SqliteStoreTest, ALongJobTakesOneCommitAStep) {
   int steps = 0;
   EXPECT_TRUE(loop.run(store->write_in_steps([&](Transaction&) { return ++steps < 5; })));
   EXPECT_EQ(steps, 5);
   EXPECT_EQ(counter.commits, 5);
 }
 
-TEST_F(StoreTest, ClosingFinishesWhatIsUnderWayAndRefusesMore) {
+TEST_F(SqliteStoreTest, ClosingFinishesWhatIsUnderWayAndRefusesMore) {
   counter.wanted = 10;
   const auto write = loop.start(note(1));
   store->close();
@@ -185,20 +195,21 @@ TEST_F(StoreTest, AReaderCannotWrite) {
 }
 
 TEST_F(StoreTest, RefusesASecondOpening) {
-  EXPECT_THAT(Store::open(directory.path).error().message, HasSubstr("another weir process"));
+  EXPECT_THAT(database.open().error().message, HasSubstr("another weir process"));
   EXPECT_TRUE(loop.run(note(1)));
 }
 
 TEST_F(StoreTest, RefusesANewerFormat) {
-  ASSERT_TRUE(run_sql("PRAGMA user_version = 999"));
+  ASSERT_TRUE(
+      run_sql(is_on_postgres() ? "UPDATE format SET version = 999" : "PRAGMA user_version = 999"));
   store.reset();
-  EXPECT_THAT(Store::open(directory.path).error().message, HasSubstr("a newer weir wrote it"));
+  EXPECT_THAT(database.open().error().message, HasSubstr("a newer weir wrote it"));
 }
 
-TEST_F(StoreTest, RefusesAFileThatIsNoDatabase) {
+TEST_F(SqliteStoreTest, RefusesAFileThatIsNoDatabase) {
   store.reset();
   std::ofstream{directory.path / "weir.db"} << std::string(5000, 'x');
-  EXPECT_THAT(Store::open(directory.path).error().message, HasSubstr("not a database"));
+  EXPECT_THAT(database.open().error().message, HasSubstr("not a database"));
 }
 
 }  // namespace
