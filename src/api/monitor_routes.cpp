@@ -115,8 +115,10 @@ Task<Result<Reply>> show_metrics(Call& call, const Monitor& monitor) {
 void add_monitor_routes(Router& router, const Monitor& monitor) {
   add_deployment_health_route(router, monitor);
   add_openapi_route(router);
-  router.add("GET", "/metrics", Role::read_only,
-             [&](Call& call) { return show_metrics(call, monitor); });
+  for (const char* path : {"/metrics", "/metrics/"}) {  // LiteLLM's is the second.
+    router.add("GET", path, Role::read_only,
+               [&](Call& call) { return show_metrics(call, monitor); });
+  }
   router.add("GET", "/load", Role::read_only, [&](Call& call) { return show_load(call, monitor); });
 }
 

@@ -60,7 +60,6 @@ constexpr auto kUnserved = std::to_array<Unserved>({
     {"/key/health", "callback health checks"},
     {"/key/service-account", "service accounts"},
     {"/mcp", "MCP"},
-    {"/metrics", "Prometheus metrics"},
     {"/model/delete", "editing models through the API"},
     {"/model/new", "editing models through the API"},
     {"/model/update", "editing models through the API"},

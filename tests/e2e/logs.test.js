@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   assertHas,
   assertServed,
@@ -74,14 +75,12 @@ test("an outage cannot flood the log, and what is left out is counted", async (t
   };
   await parallel(200, fail);
 
+  // What was left out is told with the next line, so one more failure has to be let through.
   await until(async () => {
     await fail();
-    return linesOf(weir).some((line) => line.skipped > 0);
+    await sleep(100);
+    return linesOf(weir).reduce((sum, line) => sum + 1 + (line.skipped ?? 0), 0) === failures;
   });
-
-  await until(
-    () => linesOf(weir).reduce((sum, line) => sum + 1 + (line.skipped ?? 0), 0) === failures,
-  );
   assert.ok(linesOf(weir).length < failures);
 });
 

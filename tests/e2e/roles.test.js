@@ -133,7 +133,6 @@ test("a route that weir lacks is told apart from a wrong path or method", async 
     ["/v1/images/generations", 501, /images/],
     ["/organization/new", 501, /organizations/],
     ["/model/new", 501, /editing models/],
-    ["/metrics", 501, /metrics/],
     ["/team/member_update", 501, /member's role/],
     ["/imagesque", 404, /no such route/],
     ["/key/list", 405, /GET/],

@@ -97,7 +97,14 @@ spend("GET /spend/top", "Who spent most", {
     from: "time",
     to: "time",
     data: [
-      { id: "string", alias: "string?", spend: "number", tokens: "integer", requests: "integer" },
+      {
+        id: "string",
+        alias: "string?",
+        deleted: "boolean",
+        spend: "number",
+        tokens: "integer",
+        requests: "integer",
+      },
     ],
   },
 });

@@ -45,6 +45,7 @@ route("GET /load", "This node's load, queues, deployments and stores", {
   },
 });
 route("GET /metrics", "This node's metrics", {
+  aliases: ["/metrics/"],
   text: { "text/plain": "Prometheus's text format" },
 });
 route("GET /alerts", "Alerts, the newest first", {
