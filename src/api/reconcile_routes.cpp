@@ -119,7 +119,7 @@ Task<Result<>> read_upload(Call& call, Reconciler& reconciler, std::string& piec
   const auto feed = [&] { read = piece.empty() ? upload.finish() : upload.feed(piece); };
   while (true) {
     // After an error the rest is read all the same, since few clients listen while they send.
-    if (read) co_await reconciler.background().run(feed);
+    if (read) co_await reconciler.spare_time().run(feed);
     if (piece.empty()) co_return read;
     if (Result<> more = co_await read_file_piece(call.exchange, piece); !more) co_return more;
   }

@@ -77,6 +77,12 @@ struct WebhookConfig {
   Format format = Format::standard;
 };
 
+struct ReconciliationConfig {
+  std::optional<Micros> every = std::chrono::hours{6};  // Empty: never.
+  double tolerance_percent = 0.1;
+  Nanodollars tolerance_cost = 0;
+};
+
 // The `server` section.
 struct ServerConfig {
   std::string certificate_file;
@@ -115,6 +121,7 @@ struct Config {
   OverloadConfig overload;
   RouterConfig router;
   std::vector<WebhookConfig> webhooks;
+  ReconciliationConfig reconciliation;
   ServerConfig server;
   std::shared_ptr<const PriceList> price_list;  // From price_file, else the built-in one.
   std::optional<Micros> retention;              // Of ledger entries. Empty: for ever.

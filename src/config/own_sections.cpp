@@ -109,6 +109,19 @@ void read_alerts(Section section, Config& config) {
   section.refuse_unknown();
 }
 
+void read_reconciliation(Section section, ReconciliationConfig& reconciliation) {
+  const Setting every = section["every"];
+  if (every && every.node().text == "never") {
+    reconciliation.every.reset();
+  } else if (const auto period = every.read(read_period)) {
+    if (period->kind == Period::Kind::total) every.error("must be a duration such as 6h, or never");
+    reconciliation.every = period->length();
+  }
+  set_if_given(reconciliation.tolerance_percent, section["tolerance_percent"].number(0, 100));
+  set_if_given(reconciliation.tolerance_cost, read_dollars(section["tolerance_usd"]));
+  section.refuse_unknown();
+}
+
 std::string read_path(const Setting& setting, const std::filesystem::path& folder) {
   const auto name = setting.text();
   if (!name) return "";
@@ -162,6 +175,7 @@ void read_own_sections(Section& root, Draft& draft) {
   read_default_plans(Section{root["default_plans"]}, config);
   read_overload(Section{root["overload"]}, config.overload);
   read_alerts(Section{root["alerts"]}, config);
+  read_reconciliation(Section{root["reconciliation"]}, config.reconciliation);
   read_server(Section{root["server"]}, draft.folder, config.server);
   config.price_list = read_prices(root["price_file"], draft.folder);
 }

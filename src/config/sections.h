@@ -23,7 +23,7 @@ struct Draft {
   std::optional<std::int64_t> default_parallel_requests;
 };
 
-// limits, plans, default_plans, overload, alerts, server and price_file.
+// limits, plans, default_plans, overload, alerts, reconciliation, server and price_file.
 void read_own_sections(Section& root, Draft& draft);
 // general_settings, litellm_settings and router_settings.
 void read_litellm_settings(Section& root, const Unsupported& unsupported, Draft& draft,

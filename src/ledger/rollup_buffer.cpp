@@ -58,20 +58,21 @@ void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const To
   for (const auto& [grant, amount] : entry.grants) visit(grant, {.paid = amount});
 }
 
+Rollup read_rollup(const Rows& row) {
+  int column = 3;
+  const auto number = [&] { return row.integer(column++); };
+  return {.bucket = row.time(1),
+          .model = std::string{row.text(2)},
+          .totals = {number(), number(), number(), number(), number(), number(), number(), number()},
+          .last_admission = Time{Micros{number()}},
+          .first_sequence = number(),
+          .last_sequence = number()};
+}
+
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out) {
   Rows rows = db.query("SELECT * FROM rollups WHERE owner = ? AND bucket >= ? AND bucket < ?",
                        owner, from, to);
-  while (rows.next()) {
-    int column = 3;
-    const auto number = [&] { return rows.integer(column++); };
-    out.push_back(
-        {.bucket = rows.time(1),
-         .model = std::string{rows.text(2)},
-         .totals = {number(), number(), number(), number(), number(), number(), number(), number()},
-         .last_admission = Time{Micros{number()}},
-         .first_sequence = number(),
-         .last_sequence = number()});
-  }
+  while (rows.next()) out.push_back(read_rollup(rows));
 }
 
 void RollupBuffer::add(const Entry& entry, OwnerId first_owner) {

@@ -19,6 +19,8 @@ OwnerId deployment_owner(std::string_view id);
 // Visits each owner under which the entry is summed, with what it adds there.
 void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const Totals&)> visit);
 
+// From a row of "SELECT * FROM rollups".
+Rollup read_rollup(const Rows& row);
 // Adds an owner's stored rollups whose buckets start in [from, to).
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out);
 

@@ -13,7 +13,7 @@ Amount amount_due(const Due& due) { return {due.usage.input, due.usage.output, d
 
 void note_overcharge(Database& db, const Entry& call, Flaw flaw, const Amount& excess) {
   const Owners& owners = call.owners;
-  db.execute(
+  db.queue(
       "INSERT INTO overcharges VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (sequence) DO UPDATE "
       "SET kind = excluded.kind, input = excluded.input, output = excluded.output, "
       "cost = excluded.cost",
@@ -22,7 +22,7 @@ void note_overcharge(Database& db, const Entry& call, Flaw flaw, const Amount& e
 }
 
 void forget_overcharge(Database& db, std::int64_t sequence) {
-  db.execute("DELETE FROM overcharges WHERE sequence = ?", sequence);
+  db.queue("DELETE FROM overcharges WHERE sequence = ?", sequence);
 }
 
 // Another run, on any node, or a release may have come between the reading and the writing.

@@ -16,7 +16,6 @@ constexpr Micros kFirstCheckAfter = std::chrono::minutes{10};
 constexpr Micros kSchedulePoll = std::chrono::seconds{30};
 constexpr Micros kLeastLookBack = std::chrono::days{1};
 
-struct ReconciliationConfig {std::optional<Micros> every = std::chrono::hours{6}; double tolerance_percent = 0.1; Nanodollars tolerance_cost = 0;};
 bool is_above_tolerance(const Report& report, const ReconciliationConfig& config) {
   if (report.source == Source::reprice) return false;
   // Inside, even what has no amount means that weir itself is at fault.
@@ -72,13 +71,13 @@ Task<> Reconciler::carry_out(std::unique_ptr<Run> run, Check check) {
     log::error("reconciliation {} failed: {}", report.id, error.what());
   }
   report.finished_at = books_.clock.now();
-  report.alerted = is_above_tolerance(report, ReconciliationConfig{});
+  report.alerted = is_above_tolerance(report, books_.models.catalogue()->config()->reconciliation);
   ReportText text;
   const auto render = [&] {
     check = nullptr;  // Frees the file.
     text = {json_text(report.summary()), json_text(report.findings())};
   };
-  co_await background_.run(render);
+  co_await spare_time_.run(render);
   const auto finish = [&](Transaction& transaction) {
     update_report(transaction.db, report.id, text, report.finished_at);
     if (report.alerted) raise_alert(books_, transaction.db, report);
@@ -89,7 +88,7 @@ Task<> Reconciler::carry_out(std::unique_ptr<Run> run, Check check) {
 Task<> Reconciler::keep_schedule() {
   const Time started = books_.clock.now();
   while (true) {
-    const std::optional<Micros> every = ReconciliationConfig{}.every;
+    const std::optional<Micros> every = books_.models.catalogue()->config()->reconciliation.every;
     co_await sleep_for(std::min(kSchedulePoll, every.value_or(kSchedulePoll)));
     if (every && books_.ledger.store().leads()) {
       co_await run_if_due(started + std::min(*every, kFirstCheckAfter), *every);

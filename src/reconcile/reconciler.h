@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/background.h"
+#include "core/spare_time.h"
 #include "reconcile/run.h"
 
 namespace weir::reconcile {
@@ -20,14 +20,14 @@ class Reconciler {
   Task<> keep_schedule();
 
   // For reading files, so that a long one delays no other route.
-  Background& background() { return background_; }
+  SpareTime& spare_time() { return spare_time_; }
 
  private:
   Task<> carry_out(std::unique_ptr<Run> run, Check check);
   Task<> run_if_due(Time first_due, Micros every);
 
   Books books_;
-  Background background_{1};
+  SpareTime spare_time_;
 };
 
 }  // namespace weir::reconcile

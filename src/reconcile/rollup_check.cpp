@@ -46,11 +46,6 @@ std::uint64_t fingerprint(const Place& place, const Totals& totals) {
   return sum * (absl::HashOf(place.owner, place.model) | 1U);
 }
 
-Rollup read_rollup(const Rows& rows) {
-  int column = 3;
-  const auto number = [&] { return rows.integer(column++); };
-  return {rows.time(1), std::string{rows.text(2)}, {number(), number(), number(), number(), number(), number(), number(), number()}, Time{Micros{number()}}, number(), number()};
-}
 std::int64_t first_number(Rows rows, std::int64_t otherwise) {
   return rows.next() && !rows.is_null(0) ? rows.integer(0) : otherwise;
 }

@@ -28,7 +28,7 @@ Task<> Run::read(absl::FunctionRef<void(Database&)> job) const {
     job(db);
     return {};
   };
-  expect_stored(co_await books.ledger.store().read(step));
+  expect_stored(co_await books.ledger.store().read_in_background(step));
 }
 
 Task<> Run::write(absl::FunctionRef<void(Transaction&)> job) const {

@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "core/background.h"
+#include "core/spare_time.h"
 #include "storage/batch_writer.h"
 
 namespace weir {
@@ -47,7 +47,7 @@ class Store::Readers {
  public:
   explicit Readers(Backend& backend) : backend_{backend} {}
 
-  Task<Result<>> read(Step<Database> step) {
+  Task<Result<>> read(Step<Database> step, bool in_spare_time) {
     Result<> result;
     Job job = [&] {
       try {
@@ -61,7 +61,8 @@ class Store::Readers {
         result = storage_error(error);
       }
     };
-    co_await threads_.run(std::move(job));
+    Task<> reading = in_spare_time ? spare_time_.run(std::move(job)) : threads_.run(std::move(job));
+    co_await reading;
     co_return result;
   }
 
@@ -80,6 +81,7 @@ class Store::Readers {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Database>> idle_;
   Background threads_{kReaderThreads};
+  SpareTime spare_time_;
 };
 
 Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
@@ -155,6 +157,12 @@ Task<Result<>> Store::write_or_undo(Step<Transaction> step) {
   co_return co_await submission;
 }
 
-Task<Result<>> Store::read_snapshot(Step<Database> step) { return readers_->read(std::move(step)); }
+Task<Result<>> Store::read_snapshot(Step<Database> step) {
+  return readers_->read(std::move(step), false);
+}
+
+Task<Result<>> Store::read_in_spare_time(Step<Database> step) {
+  return readers_->read(std::move(step), true);
+}
 
 }  // namespace weir

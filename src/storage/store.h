@@ -108,6 +108,12 @@ class Store {
     return run<Database>(&Store::read_snapshot, std::move(job));
   }
 
+  // As read, for one short step of a long job. It runs in the machine's spare time.
+  template <typename F>
+  auto read_in_background(F job) -> Task<decltype(job(std::declval<Database&>()))> {
+    return run<Database>(&Store::read_in_spare_time, std::move(job));
+  }
+
   // As write, for the hot path: the job cannot fail by itself, so it needs no savepoint.
   // If the batch fails, `fallback` runs instead or as well, on the writer's thread and before the
   // observers' after_failure.
@@ -142,6 +148,7 @@ class Store {
   Store(std::unique_ptr<DirectoryLock> lock, std::unique_ptr<Backend> backend);
   Task<Result<>> write_or_undo(Step<Transaction> step);
   Task<Result<>> read_snapshot(Step<Database> step);
+  Task<Result<>> read_in_spare_time(Step<Database> step);
 
   template <typename Context, typename F, typename R = std::invoke_result_t<F&, Context&>>
   Task<R> run(Task<Result<>> (Store::*runner)(Step<Context>), F job) {
