@@ -139,14 +139,17 @@ Task<Result<Reply>> run_reconciliation(Call& call, Reconciler& reconciler) {
   if (!order) co_return order.error();
   if (in_body) {
     Reconciler::Check check = reconcile::check_inside;
-    co_return co_await start_run(call, reconciler, reconcile::Source::ledger, *order, std::move(check));
+    co_return co_await start_run(call, reconciler, reconcile::Source::ledger, *order,
+                                 std::move(check));
   }
 
   auto upload = std::make_unique<reconcile::Upload>(order->date_order);
   const Result<> read = co_await read_upload(call, reconciler, piece, *upload);
   if (!read) co_return read.error();
   const reconcile::Source source = upload->source();
-  Reconciler::Check check = [file = std::move(upload)](reconcile::Run& run) { return file->check(run); };
+  Reconciler::Check check = [file = std::move(upload)](reconcile::Run& run) {
+    return file->check(run);
+  };
   co_return co_await start_run(call, reconciler, source, *order, std::move(check));
 }
 
@@ -179,7 +182,8 @@ Task<Result<Reply>> run_repricing(Call& call, Reconciler& reconciler) {
   Reconciler::Check check = [repricing = std::move(repricing)](reconcile::Run& run) {
     return reconcile::reprice(run, repricing);
   };
-  co_return co_await start_run(call, reconciler, reconcile::Source::reprice, order, std::move(check));
+  co_return co_await start_run(call, reconciler, reconcile::Source::reprice, order,
+                               std::move(check));
 }
 
 Task<Result<Reply>> list_reconciliations(Call& call) {

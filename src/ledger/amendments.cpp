@@ -8,8 +8,8 @@ namespace weir {
 namespace {
 
 template <typename Share>
-void add_shares(std::vector<Share>& sums, const std::vector<Share>& more, OwnerId Share::*id,
-                std::int64_t Share::*amount) {
+void add_shares(std::vector<Share>& sums, const std::vector<Share>& more, OwnerId Share::* id,
+                std::int64_t Share::* amount) {
   for (const Share& share : more) {
     const auto found = std::ranges::find(sums, share.*id, id);
     if (found == sums.end()) {

@@ -61,12 +61,13 @@ void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const To
 Rollup read_rollup(const Rows& row) {
   int column = 3;
   const auto number = [&] { return row.integer(column++); };
-  return {.bucket = row.time(1),
-          .model = std::string{row.text(2)},
-          .totals = {number(), number(), number(), number(), number(), number(), number(), number()},
-          .last_admission = Time{Micros{number()}},
-          .first_sequence = number(),
-          .last_sequence = number()};
+  return {
+      .bucket = row.time(1),
+      .model = std::string{row.text(2)},
+      .totals = {number(), number(), number(), number(), number(), number(), number(), number()},
+      .last_admission = Time{Micros{number()}},
+      .first_sequence = number(),
+      .last_sequence = number()};
 }
 
 void read_rollups(Database& db, OwnerId owner, Time from, Time to, std::vector<Rollup>& out) {

@@ -36,8 +36,9 @@ bool was_amended_since(Database& db, const Charge& charge) {
 
 Task<> Corrections::load(Span span) {
   const auto read = [&](Database& db) {
-    Rows rows = db.query("SELECT sequence FROM overcharges WHERE admitted_at >= ? AND admitted_at < ?",
-                         span.from, span.to);
+    Rows rows =
+        db.query("SELECT sequence FROM overcharges WHERE admitted_at >= ? AND admitted_at < ?",
+                 span.from, span.to);
     while (rows.next()) noted_.insert(rows.integer(0));
   };
   co_await run_.read(read);

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "quota/bookkeeper.h"
 #include "counters/shared_counters.h"
+#include "quota/bookkeeper.h"
 #include "quota/claims.h"
 #include "quota/rebuild.h"
 

@@ -47,7 +47,9 @@ class ExportCheck {
     report.rows = export_.rows;
     const Span sought{span_.widened(kLongestCall).from, span_.to};
     const auto visit = [&](const Charge& charge) { add(charge); };
-    const auto read = [&](Database& db, Stretch piece) { for_each_charge(db, piece, sought, visit); };
+    const auto read = [&](Database& db, Stretch piece) {
+      for_each_charge(db, piece, sought, visit);
+    };
     const Stretch stretch = co_await stretch_of(run_, sought);
     co_await scan_pieces(run_, "comparing", pieces_of(stretch), read);
 
@@ -65,7 +67,8 @@ class ExportCheck {
   std::optional<std::string> model_in_export(const Entry& call) {
     const Served& served = run_.prices.served(call.model, call.deployment);
     const DeploymentConfig* deployment = served.deployment;
-    if (deployment != nullptr && deployment->provider->name != export_.provider) return std::nullopt;
+    if (deployment != nullptr && deployment->provider->name != export_.provider)
+      return std::nullopt;
     if (models_.contains(served.provider_model)) return served.provider_model;
     if (call.protocol == Protocol::embeddings || deployment == nullptr) return std::nullopt;
     if (models_.contains("")) return "";
@@ -109,12 +112,13 @@ class ExportCheck {
     return asked.empty() || model.empty() || run_.prices.named(asked).provider_model == model;
   }
 
-  // Whether each count can be met by some of the straddling calls. `more` lets the provider have more.
+  // Whether each count can be met by some of the straddling calls. `more` lets the provider have
+  // more.
   [[nodiscard]] bool agrees(const Use& billed, const Booked& booked, bool more) const {
     const auto fits = [&](std::int64_t count, std::int64_t inside, std::int64_t straddling) {
       return count >= inside && (more || count <= inside + straddling);
     };
-    const auto tokens_fit = [&](std::int64_t TokenUsage::*part) {
+    const auto tokens_fit = [&](std::int64_t TokenUsage::* part) {
       return fits(billed.usage.*part, booked.inside.usage.*part, booked.straddling.usage.*part);
     };
     return tokens_fit(&TokenUsage::input) && tokens_fit(&TokenUsage::output) &&
@@ -157,7 +161,8 @@ class ExportCheck {
   void compare(const UsageExport::Key& key, const Booked& booked) {
     const auto found = export_.uses.find(key);
     const Use billed = found == export_.uses.end() ? Use{} : found->second;
-    if (!span_.holds(key.first) || !is_asked_about(key.second) || agrees(billed, booked, false)) return;
+    if (!span_.holds(key.first) || !is_asked_about(key.second) || agrees(billed, booked, false))
+      return;
     const Nanodollars cost = cost_of(billed, booked, key);
     if (booked.cost_of_failed > 0 && agrees(billed, booked, true) &&
         cost - booked.cost <= booked.cost_of_failed) {
@@ -166,9 +171,10 @@ class ExportCheck {
     std::string message = fmt::format("The ledger has {}; the provider has {}.",
                                       use_text(booked.admitted), use_text(billed));
     if (booked.failed + booked.cut_short > 0) {
-      message += fmt::format(" Calls that failed or were cut short, for which a provider may bill "
-                             "more than is charged: {}.",
-                             booked.failed + booked.cut_short);
+      message += fmt::format(
+          " Calls that failed or were cut short, for which a provider may bill "
+          "more than is charged: {}.",
+          booked.failed + booked.cut_short);
     }
     const TokenUsage& charged = booked.admitted.usage;
     run_.report.add({.flaw = flaw_of(billed, booked),
@@ -189,7 +195,8 @@ class ExportCheck {
     }
     if (report.count() == 0) return;
     if (span_.to > report.started_at) {
-      report.notes.emplace_back("The last period is not over, so the export may lack its latest calls.");
+      report.notes.emplace_back(
+          "The last period is not over, so the export may lack its latest calls.");
     }
     if (run_.options.apply) {
       report.notes.emplace_back(

@@ -45,7 +45,8 @@ class LogCheck {
         "SELECT admitted_at, id_random, provider_id, duration, model, deployment, sequence FROM "
         "entries WHERE sequence BETWEEN ? AND ? AND admitted_at >= ? AND admitted_at < ? AND "
         "outcome < ?",
-        piece.first, piece.last, sought.from, sought.to, static_cast<std::int64_t>(Outcome::refund));
+        piece.first, piece.last, sought.from, sought.to,
+        static_cast<std::int64_t>(Outcome::refund));
     located_through_ = piece.last;
     while (rows.next()) {
       const RequestId id{rows.time(0), static_cast<std::uint64_t>(rows.integer(1))};
@@ -79,7 +80,9 @@ class LogCheck {
       row->is_matched = true;
       check_pair(*row, charge, true);
     };
-    const auto read = [&](Database& db, Stretch piece) { for_each_charge(db, piece, span, first_look); };
+    const auto read = [&](Database& db, Stretch piece) {
+      for_each_charge(db, piece, span, first_look);
+    };
     Stretch stretch = co_await stretch_of(run_, span);
     stretch.last = std::min(stretch.last, located_through_);
     co_await scan_pieces(run_, "comparing", pieces_of(stretch), read);
@@ -99,7 +102,8 @@ class LogCheck {
   }
 
   void check_pair(const Row& row, const Charge& charge, bool is_sure) {
-    if (run_.options.covers(charge.net)) check_against_row(run_, prices_, log_, row, charge, is_sure);
+    if (run_.options.covers(charge.net))
+      check_against_row(run_, prices_, log_, row, charge, is_sure);
   }
 
   void report_repeat(const Row& first, const Charge& charge) {
@@ -122,15 +126,16 @@ class LogCheck {
 
   void check_unlogged(const Charge& charge) {
     const Entry& call = charge.net;
-    const bool is_its_service =
-        services_.contains(absl::HashOf(std::string_view{call.model}, std::string_view{call.deployment}));
+    const bool is_its_service = services_.contains(
+        absl::HashOf(std::string_view{call.model}, std::string_view{call.deployment}));
     if (!charge.stands() || !run_.options.covers(call) || !is_its_service) return;
     if (!lies_inside_log(call)) {
       ++beside_log_;
       return;
     }
     prices_.count(charge);
-    Finding finding = Finding::about(call, Flaw::unlogged, "The call is charged, and not in the log.");
+    Finding finding =
+        Finding::about(call, Flaw::unlogged, "The call is charged, and not in the log.");
     // The provider's id of a call that was cut short may never have arrived.
     finding.bookable = run_.options.complete && call.outcome == Outcome::success;
     run_.corrections.propose(charge, Due::nothing_for(call), std::move(finding));
@@ -141,12 +146,14 @@ class LogCheck {
     if (row.time != kNever && !options.span().holds(row.time)) return false;
     const std::string& model = log_.model_of(row);
     return options.model.empty() || model.empty() ||
-           run_.prices.named(model).provider_model == run_.prices.named(options.model).provider_model;
+           run_.prices.named(model).provider_model ==
+               run_.prices.named(options.model).provider_model;
   }
 
   void report_unmatched_rows(SharedIds& shared) {
     for (const Row& row : log_.rows()) {
-      if (row.is_matched || row.input + std::int64_t{row.output} == 0 || !is_asked_about(row)) continue;
+      if (row.is_matched || row.input + std::int64_t{row.output} == 0 || !is_asked_about(row))
+        continue;
       Finding finding{.flaw = Flaw::duplicate,
                       .message = "The log has this call more often than it is charged.",
                       .line = row.line,
@@ -166,7 +173,8 @@ class LogCheck {
     const std::string& model = log_.model_of(row);
     const Tariff* tariff = model.empty() ? nullptr : run_.prices.named(model).tariff.get();
     if (tariff == nullptr) return std::max<Nanodollars>(row.cost, 0);
-    const Price& price = tariff->price(row.input, {.time = std::min(row.time, run_.report.started_at)});
+    const Price& price =
+        tariff->price(row.input, {.time = std::min(row.time, run_.report.started_at)});
     return price.cost({.input = row.input, .cached = row.cached, .output = row.output});
   }
 

@@ -54,7 +54,8 @@ Served Prices::look_up(const std::string& model, const std::string& deployment) 
     }
   }
   const auto group = catalogue_->group(model);
-  Served served = group ? served_by(*(*group)->front()) : Served{.provider_model = undated_name(model)};
+  Served served =
+      group ? served_by(*(*group)->front()) : Served{.provider_model = undated_name(model)};
   served.tariff = facts_of_model(*catalogue_, model).tariff;
   return served;
 }
@@ -78,7 +79,8 @@ const Served* Prices::other_model(const Entry& call, const std::string& logged) 
   const Served& other = named(logged);
   // A deployment may have a private name for a model that the log calls by its public one.
   const bool may_be_own = own.deployment != nullptr && other.deployment == nullptr;
-  return other.tariff && !may_be_own && other.provider_model != own.provider_model ? &other : nullptr;
+  return other.tariff && !may_be_own && other.provider_model != own.provider_model ? &other
+                                                                                   : nullptr;
 }
 
 const Price* Prices::written(const Entry& call) {

@@ -21,7 +21,8 @@ bool is_above_tolerance(const Report& report, const ReconciliationConfig& config
   // Inside, even what has no amount means that weir itself is at fault.
   if (report.source == Source::ledger) return report.count() > 0;
   const auto exceeds = [&](std::int64_t off, std::int64_t checked) {
-    return 100.0 * static_cast<double>(off) > config.tolerance_percent * static_cast<double>(checked);
+    return 100.0 * static_cast<double>(off) >
+           config.tolerance_percent * static_cast<double>(checked);
   };
   const Nanodollars cost = report.overcharged.cost + report.undercharged.cost;
   const std::int64_t tokens = report.overcharged.tokens + report.undercharged.tokens;
@@ -36,9 +37,11 @@ void raise_alert(const Books& books, Database& db, const Report& report) {
       "Reconciliation {} ({}) has {} findings: ${} and {} tokens overcharged, ${} and {} tokens "
       "undercharged.",
       report.id, name_of(report.source), report.count(), format_dollars(report.overcharged.cost),
-      report.overcharged.tokens, format_dollars(report.undercharged.cost), report.undercharged.tokens);
+      report.overcharged.tokens, format_dollars(report.undercharged.cost),
+      report.undercharged.tokens);
   body["reconciliation_id"] = report.id;
-  copy_members(report.summary(), {"source", "from", "to", "counts", "overcharged", "undercharged"}, body);
+  copy_members(report.summary(), {"source", "from", "to", "counts", "overcharged", "undercharged"},
+               body);
   books.alerts.publish(db, fmt::format("reconciliation {}", report.signature()), std::move(body),
                        books.clock.now());
 }
@@ -97,15 +100,18 @@ Task<> Reconciler::keep_schedule() {
 }
 
 Task<> Reconciler::run_if_due(Time first_due, Micros every) {
-  const auto read = [](Database& db) -> Result<std::optional<Time>> { return last_scheduled_start(db); };
+  const auto read = [](Database& db) -> Result<std::optional<Time>> {
+    return last_scheduled_start(db);
+  };
   const Result<std::optional<Time>> found = co_await books_.ledger.store().read(read);
   if (!found) co_return;
   const std::optional<Time> last = *found;
   const Time now = books_.clock.now();
   if (now < (last ? *last + every : first_due)) co_return;
   // Back to before the last run, to take in the calls that were then under way.
-  Options options{.from = std::min(now - kLeastLookBack, last.value_or(now) - std::chrono::hours{1}),
-                  .scheduled = true};
+  Options options{
+      .from = std::min(now - kLeastLookBack, last.value_or(now) - std::chrono::hours{1}),
+      .scheduled = true};
   co_await start(Source::ledger, std::move(options), check_inside, false);
 }
 

@@ -14,7 +14,15 @@ class Accounts;
 namespace weir::reconcile {
 
 enum class Source : std::uint8_t { ledger, request_log, openai_export, anthropic_export, reprice };
-enum class Flaw : std::uint8_t { missing, unlogged, duplicate, miscounted, mispriced, rollup, counter };
+enum class Flaw : std::uint8_t {
+  missing,
+  unlogged,
+  duplicate,
+  miscounted,
+  mispriced,
+  rollup,
+  counter
+};
 inline constexpr std::array<std::string_view, 7> kFlawNames{
     "missing", "unlogged", "duplicate", "miscounted", "mispriced", "rollup", "counter"};
 std::string_view name_of(Source source);
@@ -25,7 +33,9 @@ struct Amount {
   std::int64_t output = 0;
   Nanodollars cost = 0;
 
-  static Amount of(const Entry& entry) { return {entry.usage.input, entry.usage.output, entry.cost}; }
+  static Amount of(const Entry& entry) {
+    return {entry.usage.input, entry.usage.output, entry.cost};
+  }
   [[nodiscard]] std::int64_t tokens() const { return input + output; }
   Amount operator-(const Amount& other) const {
     return {input - other.input, output - other.output, cost - other.cost};

@@ -28,10 +28,10 @@ class Repricer {
     Due due = Due::at(*price, call.usage);
     if (due.cost == call.cost || price->text == call.price) return;
     ++changes_[{call.price.empty() ? "no price" : call.price, price->text}];
-    Finding finding = Finding::about(
-        call, Flaw::mispriced,
-        fmt::format("Charged ${}; at {} it comes to ${}.", format_dollars(call.cost), price->text,
-                    format_dollars(due.cost)));
+    Finding finding =
+        Finding::about(call, Flaw::mispriced,
+                       fmt::format("Charged ${}; at {} it comes to ${}.", format_dollars(call.cost),
+                                   price->text, format_dollars(due.cost)));
     finding.bookable = true;
     run_.corrections.propose(charge, std::move(due), std::move(finding));
   }
@@ -45,7 +45,8 @@ class Repricer {
     if (run_.report.entries.count == 0) notes.emplace_back("No call matches.");
     if (left_out_ == 0) return;
     notes.push_back(fmt::format(
-        "Calls left out, since their parts had different prices or no price is known: {}.", left_out_));
+        "Calls left out, since their parts had different prices or no price is known: {}.",
+        left_out_));
   }
 
  private:

@@ -30,7 +30,8 @@ enum LogColumn : std::uint8_t {
 };
 
 std::int32_t tokens_in(tables::Row& cells, LogColumn column) {
-  return static_cast<std::int32_t>(cells.count(column, kCallTokensMax).value_or(RequestLog::kUnsaid));
+  return static_cast<std::int32_t>(
+      cells.count(column, kCallTokensMax).value_or(RequestLog::kUnsaid));
 }
 
 void read_tokens(tables::Row& cells, RequestLog::Row& row) {
@@ -44,7 +45,8 @@ void read_tokens(tables::Row& cells, RequestLog::Row& row) {
   if (cells.has(kLogCacheWriteApart)) {
     row.input += row.cache_write = tokens_in(cells, kLogCacheWriteApart);
   }
-  if (row.cached > row.input) cells.fail(kLogCached, "is more than input_tokens, which includes it");
+  if (row.cached > row.input)
+    cells.fail(kLogCached, "is more than input_tokens, which includes it");
 }
 
 }  // namespace

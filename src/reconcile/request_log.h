@@ -59,7 +59,9 @@ class RequestLog {
     using is_transparent = void;
     const RequestLog* log;
 
-    [[nodiscard]] std::string_view id(std::uint32_t place) const { return log->id_of(log->rows_[place]); }
+    [[nodiscard]] std::string_view id(std::uint32_t place) const {
+      return log->id_of(log->rows_[place]);
+    }
     static std::string_view id(std::string_view text) { return text; }
     std::size_t operator()(const auto& key) const { return absl::HashOf(id(key)); }
     bool operator()(const auto& left, const auto& right) const { return id(left) == id(right); }

@@ -131,7 +131,8 @@ class RollupCheck {
   Task<> examine() {
     if (balances_.size() > kGroupsExaminedMax) {
       balances_.erase(std::next(balances_.begin(), kGroupsExaminedMax), balances_.end());
-      run_.report.notes.emplace_back("More rollups differ than one run examines. Apply, and run again.");
+      run_.report.notes.emplace_back(
+          "More rollups differ than one run examines. Apply, and run again.");
     }
     absl::btree_map<Place, Sides> places;
     const auto keep = [&](const Place& place, const Rollup& stored) {
@@ -162,15 +163,17 @@ class RollupCheck {
   }
 
   void report(const Place& place, const Totals& stored, const Totals& summed) {
-    std::string owner = place.owner == kGateway ? "the gateway" : run_.books.accounts.name_of(place.owner);
+    std::string owner =
+        place.owner == kGateway ? "the gateway" : run_.books.accounts.name_of(place.owner);
     if (owner.empty()) owner = "a deployment or session";
-    run_.report.add({.flaw = Flaw::rollup,
-                     .message = fmt::format("The 15-minute sums of {} differ from the entries.", owner),
-                     .model = place.model,
-                     .time = place.bucket,
-                     .charged = {stored.input, stored.output, stored.cost},
-                     .expected = {summed.input, summed.output, summed.cost},
-                     .bookable = true});
+    run_.report.add(
+        {.flaw = Flaw::rollup,
+         .message = fmt::format("The 15-minute sums of {} differ from the entries.", owner),
+         .model = place.model,
+         .time = place.bucket,
+         .charged = {stored.input, stored.output, stored.cost},
+         .expected = {summed.input, summed.output, summed.cost},
+         .bookable = true});
   }
 
   void repair(Database& db, const Place& place, const Rollup& summed) const {
@@ -182,10 +185,10 @@ class RollupCheck {
                place.bucket, place.model);
     if (summed.last_sequence == 0) return;
     const Totals& totals = summed.totals;
-    db.execute("INSERT INTO rollups VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", place.owner, place.bucket,
-               place.model, totals.requests, totals.input, totals.cached, totals.output,
-               totals.reasoning, totals.cost, totals.paid, totals.discount, summed.last_admission,
-               summed.first_sequence, summed.last_sequence);
+    db.execute("INSERT INTO rollups VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", place.owner,
+               place.bucket, place.model, totals.requests, totals.input, totals.cached,
+               totals.output, totals.reasoning, totals.cost, totals.paid, totals.discount,
+               summed.last_admission, summed.first_sequence, summed.last_sequence);
   }
 
   Run& run_;

@@ -26,7 +26,7 @@ class UsageExport {
   void add_anthropic(tables::Row& cells);
   Result<> finish();
 
-  std::string_view provider;        // As the config names it.
+  std::string_view provider;            // As the config names it.
   absl::btree_map<Time, Time> periods;  // From each start to its end.
   absl::btree_map<Key, Use> uses;
   bool counts_requests = false;

@@ -81,8 +81,9 @@ class CsvFormat final : public Format {
       row_line_ = number;
     }
     if (!cutter_->take(line)) {
-      return line_error(row_line_, "a quote is out of place. Quote the whole cell, and double the "
-                                   "quotes inside it");
+      return line_error(row_line_,
+                        "a quote is out of place. Quote the whole cell, and double the "
+                        "quotes inside it");
     }
     if (!cutter_->in_row()) return end_row(cutter_->cells());
     return cutter_->row_bytes() > kRowBytesMax ? finish() : Result<>{};

@@ -9,8 +9,7 @@ namespace weir::tables {
 namespace {
 
 Error json_array(std::int64_t line) {
-  return line_error(line,
-                    "this is one JSON array. Write one object a line, as `jq -c '.[]'` does");
+  return line_error(line, "this is one JSON array. Write one object a line, as `jq -c '.[]'` does");
 }
 
 }  // namespace
@@ -50,7 +49,8 @@ Result<> Reader::take(std::string_view line) {
     if (is_filler(line)) return {};
     const std::string_view start = trimmed(line);
     if (start == "[" || start.starts_with("[{")) return json_array(line_);
-    format_ = (start.front() == '{' ? json_lines_format : csv_format)(layouts_, date_order_, visit_);
+    format_ =
+        (start.front() == '{' ? json_lines_format : csv_format)(layouts_, date_order_, visit_);
   }
   return format_->take(line, line_);
 }

@@ -46,7 +46,8 @@ void Row::fail(std::size_t column, std::string_view problem) {
   constexpr std::size_t kShownBytesMax = 60;
   if (!verdict_) return;
   std::string subject{layouts_[layout_].columns[column].names.front()};
-  if (has(column)) subject += " " + json_quote(valid_utf8(cells_[column].substr(0, kShownBytesMax)));
+  if (has(column))
+    subject += " " + json_quote(valid_utf8(cells_[column].substr(0, kShownBytesMax)));
   verdict_ = line_error(line_, fmt::format("{} {}", subject, problem));
 }
 

@@ -137,9 +137,9 @@ Result<Time> read_time(std::string_view text, Spelling spelling) {
 
   const Result<std::string> date = date_format(written, spelling.date_order);
   if (!date) return date.error();
-  for (const char* clock : {"%ET%H:%M:%E*S%Ez", " %H:%M:%E*S", " %H:%M:%E*S %Ez", "%ET%H:%M:%E*S", "",
-                            " %H:%M", " %H:%M %Ez", "%ET%H:%M", "%ET%H:%M%Ez", " %I:%M:%S %p",
-                            " %I:%M %p"}) {
+  for (const char* clock :
+       {"%ET%H:%M:%E*S%Ez", " %H:%M:%E*S", " %H:%M:%E*S %Ez", "%ET%H:%M:%E*S", "", " %H:%M",
+        " %H:%M %Ez", "%ET%H:%M", "%ET%H:%M%Ez", " %I:%M:%S %p", " %I:%M %p"}) {
     absl::Time parsed;
     if (!absl::ParseTime(*date + clock, written, &parsed, nullptr)) continue;
     const Time time{Micros{absl::ToUnixMicros(parsed)}};

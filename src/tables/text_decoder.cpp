@@ -34,7 +34,8 @@ Result<std::string_view> TextDecoder::decode(std::string_view bytes) {
     utf16_ = opened;
     return from_utf16({});
   }
-  return std::string_view{undecoded_}.substr(undecoded_.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
+  return std::string_view{undecoded_}.substr(undecoded_.starts_with(kUtf8Mark) ? kUtf8Mark.size()
+                                                                               : 0);
 }
 
 Result<std::string_view> TextDecoder::from_utf16(std::string_view bytes) {

@@ -15,10 +15,12 @@ std::string rows_of(std::string_view file) {
   const auto read_in_pieces = [&](std::size_t size) {
     std::string rows;
     Reader reader{kLayouts, [&](Row& row) {
-                    rows += fmt::format("{}:{}:{} ", row.line(), row.text(0), row.count(1).value_or(-1));
+                    rows += fmt::format("{}:{}:{} ", row.line(), row.text(0),
+                                        row.count(1).value_or(-1));
                   }};
     for (std::size_t start = 0; start < file.size(); start += size) {
-      if (const Result<> fed = reader.feed(file.substr(start, size)); !fed) return fed.error().message;
+      if (const Result<> fed = reader.feed(file.substr(start, size)); !fed)
+        return fed.error().message;
     }
     const Result<std::size_t> finished = reader.finish();
     return finished ? rows : finished.error().message;
@@ -63,7 +65,8 @@ TEST(TableReader, NamesTheLineThatIsBroken) {
       {"id,input_tokens\n\"a,1\nb,2\n", "Line 2: a quote is never closed"},
       {"id;input_tokens\na;2.000", "Line 2: input_tokens \"2.000\" is ambiguous"},
       {"{\"id\":\"a\",\"input_tokens\":1}\n{\"id\":\"b\",\"inp", "Line 2: this is not one whole"},
-      {"{\"id\":\"a\",\"input_tokens\":1}\n{\"id\":\"b\"}", "Line 2: the object has no input_tokens"},
+      {"{\"id\":\"a\",\"input_tokens\":1}\n{\"id\":\"b\"}",
+       "Line 2: the object has no input_tokens"},
       {"[{\"id\":1}]", "Line 1: this is one JSON array"}};
   for (const auto& [file, message] : cases) EXPECT_THAT(rows_of(file), HasSubstr(message));
 }
@@ -71,9 +74,9 @@ TEST(TableReader, NamesTheLineThatIsBroken) {
 TEST(Spellings, ReadsTimes) {
   for (const char* text :
        {"2027-01-13T10:00:00Z", "2027-01-13 10:00", "2027-01-13 15:30:00+05:30",
-        "2027-01-13T11:00:00+0100", "2027/01/13 10:00:00 UTC", "13.01.2027 10:00", "1/13/2027 10:00 AM",
-        "13/01/2027 10:00", "13 Jan 2027 10:00", "2027-01-13 10:00:00,000", "1799834400",
-        "1799834400000", "1.7998344e9", "1,799,834,400"}) {
+        "2027-01-13T11:00:00+0100", "2027/01/13 10:00:00 UTC", "13.01.2027 10:00",
+        "1/13/2027 10:00 AM", "13/01/2027 10:00", "13 Jan 2027 10:00", "2027-01-13 10:00:00,000",
+        "1799834400", "1799834400000", "1.7998344e9", "1,799,834,400"}) {
     const Result<Time> time = read_time(text, {});
     EXPECT_EQ(time ? format_time(*time) : time.error().message, "2027-01-13T10:00:00Z") << text;
   }
