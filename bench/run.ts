@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { conversation } from "./scenarios/conversation.ts";
+import { incidents } from "./scenarios/incidents.ts";
 import { keys } from "./scenarios/keys.ts";
 import { ledger } from "./scenarios/ledger.ts";
 import { limits } from "./scenarios/limits.ts";
@@ -30,6 +31,7 @@ const SCENARIOS: Record<string, Scenario> = {
   keys,
   settles,
   ledger,
+  incidents,
   startup,
   trace,
   tokenizer,

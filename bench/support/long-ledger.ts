@@ -5,7 +5,14 @@ import { BATCH } from "./settling.ts";
 const DAY_MICROS = 86_400e6;
 const BUCKET_MICROS = 900e6;
 
-function fillScript(rows: number): string {
+interface Copying {
+  /** How many entries the ledger has. */
+  originals?: number;
+  /** How many copies of one follow each other. */
+  inARow?: number;
+}
+
+function fillScript(rows: number, { originals = BATCH, inARow = 1 }: Copying): string {
   const start = Date.now() * 1000 - 30 * DAY_MICROS;
   const step = Math.floor((30 * DAY_MICROS) / rows);
   const owners = ["key_id", "user_id", "team_id", "0"];
@@ -25,7 +32,7 @@ function fillScript(rows: number): string {
         outcome, estimated, requests, input, cached, cache_write, audio_input, output, reasoning,
         audio_output, cache_write_hour, searches, price, cost, operator_cost, grants, discounts,
         tallies, amends, reason, shape
-      FROM generate_series(1, ${rows}) CROSS JOIN originals ON originals.rowid = value % ${BATCH} + 1;
+      FROM generate_series(1, ${rows}) CROSS JOIN originals ON originals.rowid = value / ${inARow} % ${originals} + 1;
     CREATE TEMP TABLE sums AS
       SELECT key_id, user_id, team_id, model,
         admitted_at / ${BUCKET_MICROS} * ${BUCKET_MICROS} AS bucket, sum(requests) AS requests,
@@ -43,7 +50,11 @@ function fillScript(rows: number): string {
  * Stops a gateway whose ledger has one BATCH of entries, and turns those into `rows` copies, spread
  * evenly over the last 30 days.
  */
-export async function fillLedger(weir: Gateway, rows: number): Promise<void> {
+export async function fillLedger(
+  weir: Gateway,
+  rows: number,
+  copying: Copying = {},
+): Promise<void> {
   await weir.program.stop("SIGTERM");
-  await weir.sql(fillScript(rows));
+  await weir.sql(fillScript(rows, copying));
 }

@@ -19,6 +19,16 @@ enum class Purpose : std::uint8_t { call, read };
 // What came of naming a customer. An unclaimed one must first pass to the caller's team or user.
 enum class Naming : std::uint8_t { added, unknown, unclaimed };
 
+// A key, user, team or customer, deleted or not.
+struct OwnerFacts {
+  Scope scope = Scope::key;
+  std::shared_ptr<const Terms> terms;
+  OwnerId user = kNobody;  // A key's owners.
+  OwnerId team = kNobody;
+  bool deleted = false;
+  std::string subscription;  // JSON.
+};
+
 // What the request path knows of every account. Thread-safe.
 //
 // An owner's terms are worked out when it is written, and again at its first use after a plan, the
@@ -35,6 +45,7 @@ class Directory {
   Result<Caller> identify(const Digest& digest, Time now);
   Parties parties_of(const Owners& owners, Time now);
   std::shared_ptr<const Terms> terms_of(OwnerId owner, Time now);  // Null if it is no owner.
+  std::optional<OwnerFacts> facts_of(OwnerId owner, Time now);
 
   // Adds the customer of that name that the caller may name.
   Result<Naming> add_customer(Caller& caller, std::string_view name, Time now, Purpose purpose);

@@ -160,6 +160,15 @@ std::shared_ptr<const Terms> Directory::terms_of(OwnerId owner, Time now) {
   return terms ? *terms : nullptr;
 }
 
+std::optional<OwnerFacts> Directory::facts_of(OwnerId owner, Time now) {
+  std::shared_ptr<const Terms> terms = terms_of(owner, now);
+  if (!terms) return std::nullopt;
+  const std::shared_lock lock{mutex_};
+  const Account& account = accounts_[owner];
+  return OwnerFacts{account.scope, std::move(terms), account.user,
+                    account.team,  account.deleted,  account.subscription};
+}
+
 OwnerId Directory::find_customer(const Owners& owners, std::string_view name) const {
   for (const OwnerId home : {owners.team, owners.user, owners.key, kGateway}) {
     if (home == kNobody && owners.key != kNobody) continue;

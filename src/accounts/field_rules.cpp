@@ -149,6 +149,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"after_expiry",          kPlan,               settings,     text},
     {"unit",                  kGrant,              settings,     later},
     {"per",                   kGrant,              settings,     later},
+    {"models",                kGrant,              settings,     later, Unset::list},
     {"amount",                kGrant,              settings,     later},
     {"starts_at",             kGrant,              settings,     own_use},
     {"duration",              kGrant,              details,      later},

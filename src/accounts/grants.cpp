@@ -13,12 +13,20 @@ namespace {
 // Every call of the owner looks at each of them.
 constexpr std::int64_t kLiveGrantsMax = 1000;
 
+// In the order that a limit keeps them.
+void put_models(std::vector<std::string> models, Record& grant) {
+  std::ranges::sort(models);
+  models.erase(std::ranges::unique(models).begin(), models.end());
+  if (!models.empty()) grant.fields["models"] = json::array(models.begin(), models.end());
+}
+
 Result<Record> read_grant(const Editor& editor, const Record& owner, Fields& fields) {
   Record grant = editor.blank_record(Kind::grant, fields.text("id"), owner.id);
   fields.require({"id", "unit", "amount"});
   const Unit unit = fields.read("unit", read_unit).value_or(Unit::tokens);
   grant.fields["unit"] = name_of(unit);
   if (const auto per = fields.read("per", read_period)) grant.fields["per"] = per->text();
+  put_models(fields.read("models", read_models).value_or(std::vector<std::string>{}), grant);
   if (const json::value* given = fields.value("amount")) {
     const Result<std::int64_t> amount = read_amount(*given, unit, "amount");
     if (!amount) fields.fail(amount.error());
@@ -44,7 +52,7 @@ bool same_request(const Record& first, const Record& second) {
   const Grant b = stored_grant(second, second.fields);
   const std::string_view duration = text_in(first.fields, "duration");
   return first.home == second.home && a.unit == b.unit && a.per == b.per && a.amount == b.amount &&
-         duration == text_in(second.fields, "duration") &&
+         a.models == b.models && duration == text_in(second.fields, "duration") &&
          (!duration.empty() || a.expires == b.expires);
 }
 
@@ -55,7 +63,7 @@ Result<> check_useful(Editor& editor, const Record& owner, const Grant& grant) {
   if (!terms || std::ranges::none_of(terms->limits, is_extended)) {
     return invalid(grant.per ? "per" : "unit",
                    fmt::format("matches no quota of this {}; a grant adds to the owner's own fixed "
-                               "or sliding windows of an hour or more that cover every model",
+                               "or sliding windows of an hour or more that have the same models",
                                name_of(owner.kind)));
   }
   const RecordSearch live{.kind = Kind::grant, .home = owner.id, .expires_after = editor.now};
@@ -75,8 +83,24 @@ Grant stored_grant(const RecordHead& record, const json::object& fields) {
               .expires = record.expires};
   if (const json::value* per = fields.if_contains("per"))
     grant.per = read_period(*per, "per").value();
+  if (const json::value* models = fields.if_contains("models")) {
+    grant.models = read_models(*models, "models").value();
+  }
   grant.amount = read_amount(fields.at("amount"), grant.unit, "amount").value();
   return grant;
+}
+
+void issue_grant(Editor& editor, OwnerId owner, std::string_view id, const Grant& grant,
+                 std::string_view reason) {
+  Record record = editor.blank_record(Kind::grant, id, owner);
+  record.expires = grant.expires;
+  record.fields = {{"unit", name_of(grant.unit)},
+                   {"amount", amount_json(grant.amount, grant.unit)},
+                   {"starts_at", format_time(editor.now)},
+                   {"reason", reason}};
+  if (grant.per) record.fields["per"] = grant.per->text();
+  put_models(grant.models, record);
+  editor.save(record, nullptr, "created");
 }
 
 Result<Record> create_grant(Editor& editor, const Record& owner, Fields& fields) {

@@ -5,9 +5,13 @@
 
 namespace weir {
 
-// Reads id, unit, per, amount, reason, and expires_at or duration, then checks `fields`. A repeat
-// gives the first record again; the same id with other content is a conflict.
+// Reads id, unit, per, models, amount, reason, and expires_at or duration, then checks `fields`. A
+// repeat gives the first record again; the same id with other content is a conflict.
 Result<Record> create_grant(Editor& editor, const Record& owner, Fields& fields);
+
+// One that starts now, under an id that must be new.
+void issue_grant(Editor& editor, OwnerId owner, std::string_view id, const Grant& grant,
+                 std::string_view reason);
 
 Grant stored_grant(const RecordHead& record, const json::object& fields);
 

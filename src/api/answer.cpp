@@ -15,16 +15,6 @@ constexpr std::int64_t kPageSizeMax = 1000;
 constexpr std::int64_t kUnpagedMax = 10'000;
 constexpr std::size_t kRowsOnLoopMax = 100;
 
-Actor actor_of(const Call& call) {
-  const Accounts& accounts = call.services.accounts;
-  const Owners& owners = call.caller.parties.owners;
-  Actor actor{valid_utf8(call.exchange.headers()["litellm-changed-by"].substr(0, kNameBytesMax)),
-              owners.key == kNobody ? "master_key" : accounts.name_of(owners.key)};
-  if (actor.name.empty()) actor.name = accounts.name_of(owners.user);
-  if (actor.name.empty()) actor.name = actor.key;
-  return actor;
-}
-
 std::string stored_name(Kind kind, std::string_view name) {
   return kind == Kind::key ? key_hash(name) : std::string{name};
 }
@@ -58,6 +48,16 @@ Task<Result<Reply>> finish(Call& call, Draft& draft) {
 }
 
 }  // namespace
+
+Actor actor_of(const Call& call) {
+  const Accounts& accounts = call.services.accounts;
+  const Owners& owners = call.caller.parties.owners;
+  Actor actor{valid_utf8(call.exchange.headers()["litellm-changed-by"].substr(0, kNameBytesMax)),
+              owners.key == kNobody ? "master_key" : accounts.name_of(owners.key)};
+  if (actor.name.empty()) actor.name = accounts.name_of(owners.user);
+  if (actor.name.empty()) actor.name = actor.key;
+  return actor;
+}
 
 Handler reading(std::function<Result<Answer>(Call&, Database&)> job) {
   return [job = std::move(job)](Call& call) -> Task<Result<Reply>> {

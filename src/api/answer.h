@@ -16,6 +16,8 @@ struct Answer {
   Shape shape;  // Makes the reply from their rows.
 };
 
+Actor actor_of(const Call& call);
+
 Handler reading(std::function<Result<Answer>(Call&, Database&)> job);
 Handler editing(std::function<Result<Answer>(Call&, Editor&)> job);
 

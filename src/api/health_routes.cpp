@@ -106,11 +106,6 @@ Reply readiness(const Call& call) {
   return reply;
 }
 
-Reply status(const Call& call) {
-  return json_reply(
-      json::object{{"status", call.services.store.healthy() ? "operational" : "outage"}});
-}
-
 Handler at_once(Reply (*answer)(const Call&)) {
   return [answer](Call& call) -> Task<Result<Reply>> { co_return answer(call); };
 }
@@ -126,7 +121,6 @@ void add_health_routes(Router& router) {
   router.add("GET", "/health/liveliness", kAnyone, at_once(liveness));
   router.add("GET", "/health/liveness", kAnyone, at_once(liveness));
   router.add("GET", "/health/readiness", kAnyone, at_once(readiness));
-  router.add("GET", "/status", kAnyone, at_once(status));
   router.add("GET", "/model/info", Role::caller, model_info);
   router.add("GET", "/v1/model/info", Role::caller, model_info);
 }

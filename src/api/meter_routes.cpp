@@ -110,7 +110,13 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
         facts->tariff->ceiling(input, {.service_tier = tier, .time = call.now});
   const std::string request_id = reservation.request_id;
   MeteredCall applicant{call.exchange, call.services.config()->server};
+  const std::string model = reservation.model;
   const Result<Meter::Receipt> receipt = co_await meter.reserve(std::move(reservation), applicant);
+  if (!receipt && receipt.error().cause != Cause::caller_left) {
+    const Owners& owners = caller->parties.owners;
+    meter.refusals().count(owners.key, call.now, model, code_of(receipt.error().cause),
+                           owners.customer);
+  }
   if (!receipt) co_return receipt.error();
   co_return json_reply(receipt_json(request_id, *receipt));
 }

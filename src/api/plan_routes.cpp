@@ -79,8 +79,9 @@ Result<Answer> add_grant(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const Result<Record> owner = named_owner(editor.db, fields);
   if (!owner)
-    return first_fault(fields, owner.error(),
-                       {"id", "unit", "per", "amount", "duration", "expires_at", "reason"});
+    return first_fault(
+        fields, owner.error(),
+        {"id", "unit", "per", "models", "amount", "duration", "expires_at", "reason"});
   return row_answer(create_grant(editor, *owner, fields));
 }
 

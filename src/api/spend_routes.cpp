@@ -17,6 +17,7 @@ namespace {
 std::string_view call_type(const Entry& entry) {
   constexpr std::array<std::string_view, 5> kNames{"acompletion", "atext_completion", "aembedding",
                                                    "aresponses", "anthropic_messages"};
+  if (entry.outcome == Outcome::compensation) return "compensation";
   return entry.deployment.empty() ? "metered" : kNames.at(static_cast<std::size_t>(entry.protocol));
 }
 
@@ -32,9 +33,10 @@ json::object spend_row(const Entry& entry, const Accounts& accounts) {
                                   {"amount", amount_json(amount, accounts.unit_of(grant))}});
   }
   const TokenUsage& usage = entry.usage;
+  const bool by_master_key = entry.owners.key == kNobody && entry.outcome != Outcome::compensation;
   return {{"request_id", entry.id.text()},
           {"call_type", call_type(entry)},
-          {"api_key", entry.owners.key == kNobody ? "master_key" : name(entry.owners.key)},
+          {"api_key", by_master_key ? "master_key" : name(entry.owners.key)},
           {"spend", to_dollars(entry.cost)},
           {"prompt_tokens", usage.input},
           {"completion_tokens", usage.output},
@@ -55,6 +57,7 @@ json::object spend_row(const Entry& entry, const Accounts& accounts) {
           {"metadata", json::object{{"estimated", entry.estimated}}},
           {"outcome", name_of(entry.outcome)},
           {"estimated", entry.estimated},
+          {"reason", text_or_null(entry.reason)},
           {"plan", text_or_null(entry.plan)},
           {"price", text_or_null(entry.price)},
           {"operator_cost", to_dollars(entry.operator_cost)},

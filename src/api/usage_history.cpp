@@ -4,6 +4,7 @@
 
 #include "accounts/accounts.h"
 #include "api/usage_routes.h"
+#include "incidents/receipts.h"
 #include "ledger/ledger.h"
 
 namespace weir::api {
@@ -70,6 +71,20 @@ const Calendar& calendar_of(const Parties& parties) {
   return chosen->terms->calendar;
 }
 
+// Without what compensation took off it, which is not spread over the hours as the use was.
+Task<Result<std::vector<Rollup>>> use_as_it_was(Ledger& ledger, OwnerId owner, Window span) {
+  Result<std::vector<Rollup>> rollups = co_await ledger.usage(owner, span.start, span.end);
+  if (!rollups) co_return rollups;
+  const auto put_back = [&](Database& db) -> Result<> {
+    incidents::for_each_reversal(
+        db, {owner, owner}, span,
+        [&](OwnerId /*owner*/, const Rollup& use) { rollups->push_back(use); });
+    return {};
+  };
+  if (const Result<> read = co_await ledger.store().read(put_back); !read) co_return read.error();
+  co_return rollups;
+}
+
 }  // namespace
 
 Task<Result<Reply>> usage_history(Call& call) {
@@ -90,8 +105,9 @@ Task<Result<Reply>> usage_history(Call& call) {
   if (const Result<> checked = query.check(); !checked) co_return checked.error();
 
   const OwnerId key = call.caller.parties.owners.key;
-  const auto rollups = co_await call.services.ledger.usage(key == kNobody ? kGateway : key,
-                                                           calendar.window(step, from).start, to);
+  const Window span{calendar.window(step, from).start, to};
+  const auto rollups =
+      co_await use_as_it_was(call.services.ledger, key == kNobody ? kGateway : key, span);
   if (!rollups) co_return rollups.error();
   History history;
   for (const Rollup& rollup : *rollups) {

@@ -4,6 +4,7 @@
 
 #include "accounts/accounts.h"
 #include "accounts/directory.h"
+#include "api/incident_routes.h"
 #include "core/text.h"
 #include "gateway/call_headers.h"
 #include "gateway/limit_headers.h"
@@ -76,6 +77,8 @@ Task<Result<Reply>> show_usage(Call& call, Quota& quota) {
     const Result<> added = co_await add_records(call, quota, standings[i], forecast, row);
     if (!added) co_return added.error();
   }
+  json::array receipts = co_await receipts_of(call);
+  usage["receipts"] = std::move(receipts);
   Reply reply = json_reply(usage);
   add_limit_headers(reply.headers, hold, call.now);
   co_return reply;

@@ -1,6 +1,7 @@
 #include "cli/node.h"
 
 #include "api/alert_routes.h"
+#include "api/incident_routes.h"
 #include "api/meter_routes.h"
 #include "api/monitor_routes.h"
 #include "api/reconcile_routes.h"
@@ -15,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kSecondsPerRollup = 60;
+constexpr int kSecondsPerResume = 3;
 
 std::unique_ptr<Counters> open_counters(const Store& store, const Config& config) {
   if (!config.redis) return std::make_unique<MemoryCounters>();
@@ -36,6 +38,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       alerts_{ledger_, *accounts_, [this] { return this->config(); }},
       quota_{ledger_, *counters_, *accounts_, clock_, alerts_},
       meter_{quota_, store, clock_},
+      compensator_{store, *accounts_, quota_, clock_},
       replays_{store, *counters_, clock_},
       stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
@@ -49,6 +52,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
   api::add_meter_routes(api_.router(), meter_, models_);
   api::add_monitor_routes(api_.router(), monitor_);
   api::add_reconcile_routes(api_.router(), reconciler_);
+  api::add_incident_routes(api_.router(), compensator_);
   api::add_alert_routes(api_.router(), quota_.refusals());
 }
 
@@ -127,6 +131,7 @@ Task<> Node::each_second() {
     co_await sleep_for(1s);
     meter_.expire_holds();
     co_await quota_.refusals().flush();
+    if (second % kSecondsPerResume == 0) co_await compensator_.resume_stalled();
     if (second % kSecondsPerRollup != 0) continue;
     co_await ledger_.roll_up();
     co_await steer_router();
@@ -138,6 +143,7 @@ Task<> Node::each_hour() {
     if (const std::optional<Micros> retention = config()->retention) {
       co_await ledger_.delete_entries_before(clock_.now() - *retention);
     }
+    co_await quota_.refusals().forget_old(clock_.now(), config()->retention);
     co_await replays_.forget_old();
     co_await stored_responses_.forget_old();
     co_await sleep_for(1h);

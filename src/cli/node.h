@@ -6,6 +6,7 @@
 #include "cli/settings.h"
 #include "gateway/gateway.h"
 #include "http/server.h"
+#include "incidents/compensator.h"
 #include "insight/alerts.h"
 #include "insight/webhooks.h"
 #include "quota/meter.h"
@@ -52,6 +53,7 @@ class Node final : public http::Service {
   Alerts alerts_;
   Quota quota_;
   Meter meter_;
+  incidents::Compensator compensator_;
   reconcile::Reconciler reconciler_{
       {ledger_, quota_.bookkeeper(), *counters_, *accounts_, models_, alerts_, clock_}};
   Replays replays_;

@@ -169,7 +169,8 @@ Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
 Task<> Visit::refuse(Error error) {
   slot_.reset();
   if (!caller_.parties.all.empty() && error.cause != Cause::caller_left) {
-    gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause));
+    gateway_.quota.refusals().count(key(), arrived_, request_.model, code_of(error.cause),
+                                    caller_.parties.owners.customer);
     if (!hold_ || hold_->claims.empty()) co_await read_limits();
   }
   keep_for_storm(error);
@@ -194,7 +195,8 @@ void Visit::keep_for_storm(const Error& error) {
 
 Task<> Visit::repeat(const StormAnswers::Answer& answer, Cause cause) {
   slot_.reset();
-  gateway_.quota.refusals().count(key(), arrived_, answer.model, code_of(cause));
+  gateway_.quota.refusals().count(key(), arrived_, answer.model, code_of(cause),
+                                  caller_.parties.owners.customer);
   id_ = RequestId::make(arrived_).text();
   record_refusal(cause);
   http::HeaderLines lines = id_headers();

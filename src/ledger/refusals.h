@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <mutex>
 #include <string>
@@ -18,16 +19,24 @@ struct RefusalCount {
   std::string model;
   std::string cause;
   std::int64_t count = 0;
+  OwnerId customer = kNobody;
 };
 
-// Refused calls, as counts by key, minute, model and cause, so that a flood costs no writes.
-// Thread-safe. A crash loses the counts since the last flush.
+// Summed by hour, with the hour as `minute`. A minute counts if any of it is in [from, to).
+void for_each_refusal_in(Database& db, Time from, Time to,
+                         absl::FunctionRef<void(const RefusalCount&)> visit);
+
+// Refused calls, as counts by key, customer, minute, model and cause, so that a flood costs no
+// writes. Thread-safe. A crash loses the counts since the last flush.
 class Refusals {
  public:
   explicit Refusals(Store& store) : store_{store} {}
 
-  void count(OwnerId key, Time time, std::string_view model, std::string_view cause);
+  void count(OwnerId key, Time time, std::string_view model, std::string_view cause,
+             OwnerId customer = kNobody);
   Task<Result<>> flush();
+  // Deletes counts older than the entries' retention, or than 100 days if that is less.
+  Task<Result<>> forget_old(Time now, std::optional<Micros> retention);
 
   // The latest `limit` counts in [from, to), of one key or of all.
   Task<Result<std::vector<RefusalCount>>> list(std::optional<OwnerId> key, Time from, Time to,
@@ -35,8 +44,9 @@ class Refusals {
   Task<Result<std::int64_t>> total(OwnerId key, Time from, std::string cause);
 
  private:
-  using Counts = absl::flat_hash_map<std::tuple<OwnerId, std::int64_t, std::string, std::string>,
-                                     std::int64_t>;
+  using Counts =
+      absl::flat_hash_map<std::tuple<OwnerId, std::int64_t, std::string, std::string, OwnerId>,
+                          std::int64_t>;
 
   bool may_name(OwnerId key, Time time, std::string_view model);
 

@@ -57,6 +57,10 @@ class Filter {
       add(*search.failed ? "outcome =" : "outcome !=",
           static_cast<std::int64_t>(Outcome::provider_error));
     }
+    // Compensation is no part of the gateway's use, and several owners get it for the same call.
+    if (search.master_key || narrowest_owner(search.owners) == kGateway) {
+      add("outcome <>", static_cast<std::int64_t>(Outcome::compensation));
+    }
     if (search.min_cost) add("cost >=", *search.min_cost);
     if (search.max_cost) add("cost <=", *search.max_cost);
     add_text("customer", search.customer);

@@ -34,6 +34,8 @@ struct Period {
 struct Window {
   Time start;
   Time end;  // Not included. kNever for `total`.
+
+  [[nodiscard]] bool contains(Time time) const { return start <= time && time < end; }
   bool operator==(const Window&) const = default;
 };
 

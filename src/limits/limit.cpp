@@ -88,7 +88,7 @@ std::string Limit::text() const {
 }
 
 bool Grant::extends(const Limit& limit) const {
-  return limit.unit == unit && limit.is_quota() && limit.is_window() && limit.models.empty() &&
+  return limit.unit == unit && limit.is_quota() && limit.is_window() && limit.models == models &&
          !limit.per_session && (!per || *per == limit.per);
 }
 

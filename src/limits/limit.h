@@ -61,8 +61,7 @@ struct Limit {
   bool operator==(const Limit&) const = default;
 };
 
-// Extra allowance for an owner's windowed quotas in one unit, other than those for some models
-// or for each session.
+// Extra allowance for an owner's windowed quotas in one unit, other than those for each session.
 struct Grant {
   OwnerId id = kNobody;  // The ledger records what it paid under this id.
   Unit unit = Unit::tokens;
@@ -70,6 +69,7 @@ struct Grant {
   std::int64_t amount = 0;
   Time starts;
   Time expires;
+  std::vector<std::string> models;  // The quotas must have just these.
 
   [[nodiscard]] bool extends(const Limit& limit) const;
 };

@@ -71,6 +71,12 @@ Bookkeeper::Bookkeeper(Ledger& ledger, Counters& counters, const Accounts& accou
 Bookkeeper::~Bookkeeper() = default;
 
 void Bookkeeper::charge(Transaction& transaction, Hold& hold, Entry& entry, Manner manner) {
+  const auto book_it = [&] { book(transaction, hold, entry, manner); };
+  if (entry.amends == 0 || !around_amendment) return book_it();
+  around_amendment(transaction, entry, book_it);
+}
+
+void Bookkeeper::book(Transaction& transaction, Hold& hold, Entry& entry, Manner manner) {
   const Time now = clock_.now();
   const Time admitted = entry.id.time;
   if (hold.session != entry.session) {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include <functional>
+
 #include "accounts/accounts.h"
 #include "counters/counters.h"
 #include "ledger/ledger.h"
@@ -57,6 +61,10 @@ class Bookkeeper final : private BatchObserver {
   bool renew_parties(Hold& hold, Time now) const;
   WaitLines& lines() { return lines_; }
 
+  // Is given each refund and correction with the function that charges it, and may charge entries
+  // of its own before and after.
+  std::function<void(Transaction&, const Entry&, absl::FunctionRef<void()>)> around_amendment;
+
  private:
   bool before_commit(Transaction& transaction) override;
   void after_failure() override;
@@ -66,6 +74,7 @@ class Bookkeeper final : private BatchObserver {
              Manner manner);
   void flush(Transaction& transaction);
   void settle_unseen(std::span<Claim> claims, Time now);
+  void book(Transaction& transaction, Hold& hold, Entry& entry, Manner manner);
   void split_charge(Transaction& transaction, Hold& hold, Entry& entry, Time now);
   void report_progress(Transaction& transaction, const Hold& hold, Time now);
 

@@ -49,6 +49,8 @@ class Meter {
   Meter(Quota& quota, Store& store, const Clock& clock)
       : quota_{quota}, store_{store}, clock_{clock}, calls_{store} {}
 
+  Refusals& refusals() { return quota_.refusals(); }
+
   // A repeat renews the lease. `applicant` brings the waits; its demand is the reservation's.
   Task<Result<Receipt>> reserve(Reservation reservation, Applicant& applicant);
   // Fills in each result, in one commit.

@@ -19,7 +19,8 @@ absl::btree_map<Time, Use> use_by_bucket(const Claim& claim, const std::vector<R
   absl::btree_map<Time, Use> uses;
   for (const Rollup& rollup : rollups) {
     if (claim.role == Claim::Role::limit && !claim.limit->covers(rollup.model)) continue;
-    Use& use = uses[rollup.bucket];
+    // Compensation sums many buckets in one, so only a whole window is sure not to be negative.
+    Use& use = uses[claim.cell.kind == Cell::Kind::window ? rollups.front().bucket : rollup.bucket];
     use.totals += rollup.totals;
     use.last_admission = std::max(use.last_admission, rollup.last_admission);
   }

@@ -32,8 +32,3 @@ CREATE TABLE rollups (
 -- writing_through.
 CREATE TABLE rollup_watermark (done_through BIGINT, writing_through BIGINT, next_owner BIGINT);
 INSERT INTO rollup_watermark VALUES (0, 0, 0);
-
-CREATE TABLE refusals (
-  key_id BIGINT, minute BIGINT, model TEXT, cause TEXT, count BIGINT,
-  PRIMARY KEY (key_id, minute, model, cause)
-) WITHOUT ROWID;
