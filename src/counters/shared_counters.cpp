@@ -290,6 +290,9 @@ void SharedCounters::book(std::span<const Settlement> settlements, std::int64_t 
   }
   if (recounted.empty()) return;
   ++rebuilds_;
+  // While one node is cut off from Redis, the others find this at every commit.
+  if (now - rebuild_logged_at_ < std::chrono::seconds{1}) return;
+  rebuild_logged_at_ = now;
   log::info("Redis had counted through entry {} and the ledger through {}: counters are rebuilt",
             recounted.begin()->first, before);
 }

@@ -100,6 +100,7 @@ class SharedCounters final : public Counters {
 
   std::unique_ptr<Shards> shards_;
   bool admits_in_outage_;
+  Time rebuild_logged_at_;
   std::atomic<std::int64_t> rebuilds_ = 0;
   std::atomic<std::int64_t> local_decisions_ = 0;
 };

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   assertError,
   assertOutOfQuota,
@@ -40,6 +41,7 @@ async function survive({ nodes, makeKey }, fault) {
 
   const logged = (await nodes[0].spendLogs(key)).map((row) => row.request_id);
   const answered = traffic.served.map((call) => call.headers["x-request-id"]);
+  assert.equal(logged.length, answered.length);
   assert.deepEqual(logged.sort(), answered.sort());
   const tokens = TOKENS_A_CALL * logged.length;
   for (const node of nodes) {
@@ -60,14 +62,21 @@ describe("faults", { concurrency: 2 }, () => {
     const stream = { stream: true, mock: { outputTokens: 30_000, eventDelayMs: 200 } };
     for (const node of nodes) node.beginChat(key, stream);
     await until(() => provider.active === 2);
+    const busy = await makeKey({ limits: [QUOTA] });
+    const traffic = new Traffic(nodes, busy);
+    await traffic.untilMoreAreServed();
     await nodes[0].stop("SIGKILL");
+    await traffic.untilMoreAreServed().finally(() => traffic.stop());
     assertRateLimited(await nodes[1].chat(key));
 
     const slotsHeld = async () => (await nodes[1].limit(key, { unit: "concurrent" })).held;
-    await new Promise((resolve) => setTimeout(resolve, 19_000));
+    await sleep(10_000); // With the wait below, 30 s at most.
     await until(async () => (await slotsHeld()) < 2);
     assertServed(await nodes[1].chat(key));
     assert.equal(await slotsHeld(), 1);
+    const { used, held } = await nodes[1].limit(busy);
+    const logged = await nodes[1].spendLogs(busy);
+    assert.deepEqual([used, held], [TOKENS_A_CALL * logged.length, 0]);
   });
 
   test("Redis frozen", async (t) => {
@@ -140,6 +149,19 @@ describe("faults", { concurrency: 2 }, () => {
     }
   });
 
+  test("one node cut off from Redis", async (t) => {
+    const redis = await Redis.start(t);
+    const relay = await startRedisRelay(t, redis);
+    const envs = [{ REDIS_URL: relay.url }];
+    const cluster = await startNodes(t, { env: { REDIS_URL: redis.url }, envs });
+    await survive(cluster, async (traffic) => {
+      relay.dropEvery = 1;
+      await untilRedisIs(cluster.nodes.slice(0, 1), "away");
+      await traffic.untilMoreAreServed();
+      relay.dropEvery = 0;
+    });
+  });
+
   test("what was spent or held before a loss is so after it, by one rebuild", async (t) => {
     const { redis, nodes, provider, makeKey } = await onOwnRedis(t);
     const quota = await makeKey({ limits: [{ ...QUOTA, limit: 3 * TOKENS_A_CALL }] });
@@ -175,7 +197,7 @@ describe("faults", { concurrency: 2 }, () => {
     assert.match(assertError(refused, 503), /shared counters/);
     assert.ok(refused.headers["retry-after"]);
     assertServed(await nodes[0].chat(soft));
-    assert.equal((await nodes[1].limit(soft)).limit, QUOTA.limit);
+    await until(async () => (await nodes[1].limit(soft)).used === TOKENS_A_CALL);
     assertError(await nodes[0].chat(soft, {}, { "idempotency-key": "new" }), 503);
 
     assert.equal(ok(await nodes[0].get("/health/readiness")).status, "degraded");

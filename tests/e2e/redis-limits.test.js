@@ -82,7 +82,12 @@ test("three nodes admit what one would", async (t) => {
 
 test("so they do on a Redis Cluster, with keys on every primary", async (t) => {
   const servers = await startRedisCluster(t);
-  await admitsWhatOneWould(t, await startNodes(t, { env: { REDIS_URL: servers[1].url } }));
+  const rights = "+@connection +@scripting +@hash +time +info +cluster|slots +cluster|keyslot";
+  for (const server of servers) {
+    server.ask("ACL", "SETUSER", "gateway", "on", ">pw", "~weir:*", ...rights.split(" "));
+  }
+  const REDIS_URL = `redis://gateway:pw@127.0.0.1:${servers[1].port}`;
+  await admitsWhatOneWould(t, await startNodes(t, { env: { REDIS_URL } }));
   assert.deepEqual(
     servers.map((server) => server.ask("DBSIZE")),
     ["2", "2", "2"],

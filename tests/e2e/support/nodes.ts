@@ -1,6 +1,7 @@
 // Several nodes on one database and one Redis.
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "./http.ts";
 import { configFor, type SetupOptions, startProvider, startWeir } from "./index.ts";
 import { newDatabase } from "./postgres.ts";
@@ -64,7 +65,7 @@ export class Traffic {
         const call = await nodes[i % nodes.length].beginChat(key, fields).done;
         this.calls.push(call);
         if (call.status === 0) return;
-        if (call.status !== 200) await new Promise((resolve) => setTimeout(resolve, 20));
+        if (call.status !== 200) await sleep(20);
       }
     });
   }

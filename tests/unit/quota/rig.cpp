@@ -4,6 +4,7 @@
 #include "accounts/grants.h"
 #include "accounts/keys.h"
 #include "limits/limit_json.h"
+#include "support/test_redis.h"
 
 namespace weir::test {
 namespace {
@@ -81,9 +82,14 @@ void Rig::restart() {
   accounts = Accounts::load(*store, clock, std::make_shared<Config>(config), kMasterKey).value();
   ledger.emplace(*store);
   counters = std::make_unique<MemoryCounters>();
+  if (on_redis_) {
+    counters = SharedCounters::open(TestRedis::shared().settings, TestRedis::new_name()).value();
+  }
   quota.emplace(*ledger, *counters, *accounts, clock, news);
   meter.emplace(*quota, *store, clock);
   store->observe(faults);
+  // Redis admits nothing until a batch has checked it.
+  if (on_redis_) loop.run(store->append([](Transaction& /*transaction*/) {})).value();
 }
 
 void Rig::reconfigure() {

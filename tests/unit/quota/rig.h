@@ -40,7 +40,8 @@ struct NewsLog : QuotaObserver {
 // The real accounting parts on one data directory, with a test's clock and loop.
 class Rig {
  public:
-  Rig() { restart(); }
+  // On Redis, each restart finds it empty.
+  explicit Rig(bool on_redis = false) : on_redis_{on_redis} { restart(); }
   ~Rig() { stop(); }
 
   // Keeps only the data directory. No Call may be alive.
@@ -93,6 +94,7 @@ class Rig {
 
   std::list<Parties> shown_;  // What standings point into.
   int grants_ = 0;
+  bool on_redis_;
 };
 
 }  // namespace weir::test

@@ -40,7 +40,7 @@ struct Metered {
 
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, std::map<std::string, int>& seen) : dice_{seed}, seen_{seen} {
+  Simulation(std::uint64_t seed, std::map<std::string, int>& seen, bool on_redis = false) : dice_{seed}, seen_{seen}, rig_{on_redis} {
     edit_config();
     rig_.make_user("u", plan_);
     for (Key& key : keys_) {
@@ -379,6 +379,17 @@ TEST(Simulation, AgreesWithTheModel) {
         "charged within quotas", "paid by a grant", "failed commit", "crash inside a rollup"}) {
     EXPECT_GT(seen[event], 0) << "the runs never met this: " << event;
     RecordProperty(event, seen[event]);
+  }
+}
+
+TEST(Simulation, AgreesWithTheModelOnRedis) {
+  std::map<std::string, int> seen;
+  for (std::uint64_t seed = 1; seed <= 4 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Simulation{seed, seen, true}.run();
+  }
+  for (const char* event : {"refund", "crash", "paid by a grant", "failed commit"}) {
+    EXPECT_GT(seen[event], 0) << "the runs never met this: " << event;
   }
 }
 
