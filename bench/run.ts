@@ -10,6 +10,7 @@ import { limits } from "./scenarios/limits.ts";
 import { overload } from "./scenarios/overload.ts";
 import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
+import { redis } from "./scenarios/redis.ts";
 import { refusals } from "./scenarios/refusals.ts";
 import { settles } from "./scenarios/settles.ts";
 import { stall } from "./scenarios/stall.ts";
@@ -32,6 +33,7 @@ const SCENARIOS: Record<string, Scenario> = {
   settles,
   ledger,
   incidents,
+  redis,
   startup,
   trace,
   tokenizer,

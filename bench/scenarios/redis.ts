@@ -55,7 +55,8 @@ async function costs(bench: Bench, stores: Stores, keyCount: number): Promise<Fi
   const upstream = await startCannedUpstream(bench);
   const single = await new Gateway(bench, { upstream }).start();
   const { node, databaseUrl } = await startClusterNode(bench, stores, upstream);
-  const makeKeys = (weir: Gateway) => parallel(keyCount, () => weir.makeKey({ limits: BASE_LIMITS }));
+  const makeKeys = (weir: Gateway) =>
+    parallel(keyCount, () => weir.makeKey({ limits: BASE_LIMITS }));
   const [singleKeys, nodeKeys] = [await makeKeys(single), await makeKeys(node)];
   const load = new Load(bench, { bodies: chatBodies(1000) });
   const rounds = bench.size(7, 3);
@@ -88,7 +89,12 @@ async function costs(bench: Bench, stores: Stores, keyCount: number): Promise<Fi
       atMost: 1.5,
       note: `${shown(median(shared))} µs against ${shown(median(alone))} µs`,
     },
-    { name: `Requests a Redis core, ${keys}`, unit: "/s", atLeast: 20_000, ...summary(perRedisCore) },
+    {
+      name: `Requests a Redis core, ${keys}`,
+      unit: "/s",
+      atLeast: 20_000,
+      ...summary(perRedisCore),
+    },
   ];
 }
 

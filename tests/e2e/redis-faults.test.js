@@ -120,7 +120,9 @@ describe("faults", { concurrency: 2 }, () => {
       await primary.stop();
       await until(() => replica.ask("ROLE").startsWith("master"), "the replica is promoted");
     });
-    const rebuilds = await parallel(3, (i) => metric(cluster.nodes[i], "weir_counter_rebuilds_total"));
+    const rebuilds = await parallel(3, (i) =>
+      metric(cluster.nodes[i], "weir_counter_rebuilds_total"),
+    );
     assert.ok(rebuilds.some((count) => count > 0));
   });
 

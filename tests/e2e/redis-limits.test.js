@@ -58,7 +58,15 @@ async function admitsWhatOneWould(t, { nodes, provider, makeKey }) {
 
   await t.test("a grant, which is spent once", async () => {
     const key = await makeKey({ limits: [{ unit: "tokens", per: "total", limit: 100 }] });
-    ok(await nodes[0].post("/grants", { id: "g", key, unit: "tokens", amount: 200, expires_at: "2100-01-01" }));
+    ok(
+      await nodes[0].post("/grants", {
+        id: "g",
+        key,
+        unit: "tokens",
+        amount: 200,
+        expires_at: "2100-01-01",
+      }),
+    );
     for (const node of nodes) await until(async () => (await node.limit(key)).granted === 200);
     assert.equal(served(await burst(key, 45)), 15);
   });
@@ -135,7 +143,9 @@ test("a deployment's limits hold for all nodes together", async (t) => {
 });
 
 test("nodes whose clocks are five minutes apart keep Redis's time", async (t) => {
-  const envs = [-5, 0, 5].map((minutes) => new FakeClock(Date.now() + minutes * MINUTE).environment());
+  const envs = [-5, 0, 5].map((minutes) =>
+    new FakeClock(Date.now() + minutes * MINUTE).environment(),
+  );
   const { nodes, makeKey } = await onOneRedis(t, { envs });
   const key = await makeKey({ limits: [{ unit: "requests", per: "1000s", limit: 10 }] });
   const began = Date.now();

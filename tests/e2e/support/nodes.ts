@@ -45,7 +45,10 @@ export async function startNodes(t: TestContext, options: NodesOptions) {
   const makeKey = async (fields: object) => {
     const key = await nodes[0].makeKey(fields);
     for (const node of nodes) {
-      await until(async () => (await node.get("/v1/usage", key)).status === 200, "the key is known");
+      await until(
+        async () => (await node.get("/v1/usage", key)).status === 200,
+        "the key is known",
+      );
     }
     return key;
   };

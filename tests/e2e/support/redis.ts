@@ -97,7 +97,8 @@ export async function startSentinel(t: TestContext) {
     "sentinel down-after-milliseconds main 1000",
     "sentinel failover-timeout main 2000",
   ]);
-  const knowsReplica = () => /master-link-status\nok/.test(sentinel.ask("SENTINEL", "SLAVES", "main"));
+  const knowsReplica = () =>
+    /master-link-status\nok/.test(sentinel.ask("SENTINEL", "SLAVES", "main"));
   await until(knowsReplica, "the sentinel knows the replica");
   const env = {
     REDIS_SENTINEL_NODES: JSON.stringify([["127.0.0.1", sentinel.port]]),

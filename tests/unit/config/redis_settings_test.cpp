@@ -29,9 +29,8 @@ TEST_F(RedisSettings, TheFileComesBeforeTheEnvironment) {
 }
 
 TEST_F(RedisSettings, LiteLlmsSentinelAndClusterSettingsAreRead) {
-  const redis::Settings watched{.servers = {{"a", 26379}, {"b", 26380}},
-                                .service_name = "main",
-                                .sentinel_password = "s"};
+  const redis::Settings watched{
+      .servers = {{"a", 26379}, {"b", 26380}}, .service_name = "main", .sentinel_password = "s"};
   EXPECT_EQ(redis_of(R"(
 litellm_settings:
   cache_params: {service_name: main, sentinel_password: s, sentinel_nodes: [[a, 26379], [b, 26380]]}
@@ -39,7 +38,8 @@ litellm_settings:
             watched);
   const redis::Settings clustered{.servers = {{"a", 7001}}};
   EXPECT_EQ(
-      redis_of("litellm_settings: {cache_params: {redis_startup_nodes: [{host: a, port: '7001'}]}}"),
+      redis_of(
+          "litellm_settings: {cache_params: {redis_startup_nodes: [{host: a, port: '7001'}]}}"),
       clustered);
   variables["REDIS_CLUSTER_NODES"] = R"([{"host": "a", "port": "7001"}])";
   EXPECT_EQ(redis_of("limits: []"), clustered);

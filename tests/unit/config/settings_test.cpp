@@ -175,6 +175,7 @@ TEST_F(Settings, MessagesHoldNoSecrets) {
   variables["KEY"] = "sk-SECRET";
   const LoadedConfig loaded = load(R"(
 general_settings: {master_key: os.environ/sk-SECRET, database_url: "postgresql://u:SECRET@db", mastr_key: sk-SECRET}
+router_settings: {redis_url: "http://:SECRET@cache"}
 model_list:
   - {model_name: a, litellm_params: {model: gpt-4o, api_key:sk-SECRET, rpm: os.environ/KEY}}
   - {model_name: b, litellm_params: {model: gpt-4o, api_key: "sk-SECRET\nx", api_base: "http://u:SECRET@h"}}

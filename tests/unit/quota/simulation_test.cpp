@@ -40,7 +40,8 @@ struct Metered {
 
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, std::map<std::string, int>& seen, bool on_redis = false) : dice_{seed}, seen_{seen}, rig_{on_redis} {
+  Simulation(std::uint64_t seed, std::map<std::string, int>& seen, bool on_redis = false)
+      : dice_{seed}, seen_{seen}, rig_{on_redis} {
     edit_config();
     rig_.make_user("u", plan_);
     for (Key& key : keys_) {
