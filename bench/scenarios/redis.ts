@@ -59,8 +59,8 @@ async function costs(bench: Bench, stores: Stores, keyCount: number): Promise<Fi
     parallel(keyCount, () => weir.makeKey({ limits: BASE_LIMITS }));
   const [singleKeys, nodeKeys] = [await makeKeys(single), await makeKeys(node)];
   const load = new Load(bench, { bodies: chatBodies(1000) });
-  const rounds = bench.size(7, 3);
-  const requests = bench.size(30_000, 5000);
+  const rounds = bench.size(5, 3);
+  const requests = bench.size(20_000, 5000);
   await load.send(single, singleKeys, requests);
   await load.send(node, nodeKeys, requests);
 
