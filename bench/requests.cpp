@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <random>
 
+#include "protocols/request_shape.h"
 #include "protocols/json_tree.h"
 #include "protocols/padded_text.h"
 #include "protocols/rewrite.h"
@@ -61,6 +62,13 @@ int main() {
   report("read and bound, 100 KB", 100, [&] { bound_input(read(large), model); });
   report("read, turn 50 of 400 KB", 20, [&] { read(turn_50); });
   report("read and count, all remembered", 20, [&] { count_input(read(turn_50), model); });
+
+  for (const auto& [name, body] : {std::pair{"fingerprint, 1 KB", &small},
+                                   {"fingerprint, 100 KB", &large},
+                                   {"fingerprint, turn 50 of 400 KB", &turn_50}}) {
+    const Request request = read(*body);
+    report(name, 1000, [&] { return RequestShape::of(request, 1).encoded(); });
+  }
 
   // The newest message differs each time, as it does in a real conversation.
   std::string fresh{turn_50.view().data(), turn_50.view().size()};

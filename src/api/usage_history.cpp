@@ -4,32 +4,17 @@
 
 #include "accounts/accounts.h"
 #include "api/usage_routes.h"
+#include "api/usage_span.h"
 #include "incidents/receipts.h"
 #include "ledger/ledger.h"
 
 namespace weir::api {
 namespace {
 
-constexpr Micros kSpanMax = std::chrono::days{400};
 constexpr Period kHour{Period::Kind::seconds, 3600};
 constexpr Period kDay{Period::Kind::days, 1};
 
 using History = std::map<std::pair<Time, std::string>, Totals>;
-
-// A date with no time is a day in the caller's zone, and the end takes the whole of it.
-std::optional<Time> read_bound(Fields& query, std::string_view name, const Calendar& calendar) {
-  const std::optional<Time> time = query.time(name);
-  if (!time || query.text(name).size() > std::string_view{"2000-01-01"}.size()) return time;
-  return calendar.start_of(Calendar{}.day_of(*time) + (name == "to" || name == "end_date" ? 1 : 0));
-}
-
-// Whichever of a bound's two names the query uses.
-std::string_view bound_name(Fields& query, std::string_view name, std::string_view synonym) {
-  const bool has_name = query.value(name) != nullptr;
-  if (query.value(synonym) == nullptr) return name;
-  if (has_name) query.fail(synonym, fmt::format("cannot go with {}", name));
-  return synonym;
-}
 
 Reply csv_reply(const History& history) {
   std::string text =
@@ -62,15 +47,6 @@ json::array json_rows(const History& history) {
   return rows;
 }
 
-// That of the narrowest owner with a plan, since its days are the ones that the caller lives by.
-const Calendar& calendar_of(const Parties& parties) {
-  const Party* chosen = &parties.all.back();
-  for (const Party& party : parties.all) {
-    if (!party.terms->plan.empty()) chosen = &party;
-  }
-  return chosen->terms->calendar;
-}
-
 // Without what compensation took off it, which is not spread over the hours as the use was.
 Task<Result<std::vector<Rollup>>> use_as_it_was(Ledger& ledger, OwnerId owner, Window span) {
   Result<std::vector<Rollup>> rollups = co_await ledger.usage(owner, span.start, span.end);
@@ -91,17 +67,12 @@ Task<Result<Reply>> usage_history(Call& call) {
   Fields query = call.query();
   if (const Result<> viewed = view_as_named_key(call, query); !viewed) co_return viewed.error();
   const Calendar& calendar = calendar_of(call.caller.parties);
-  const std::string_view first = bound_name(query, "from", "start_date");
-  const std::string_view last = bound_name(query, "to", "end_date");
   const bool hourly = query.choice("granularity", {"hour", "day"}) == "hour";
   const bool as_csv = query.choice("format", {"json", "csv"}) == "csv";
   const std::string_view model = query.text("model");
   const Period step = hourly ? kHour : kDay;
-  const Time to = read_bound(query, last, calendar).value_or(calendar.window(step, call.now).end);
-  const Time from = read_bound(query, first, calendar)
-                        .value_or(std::max(kEpoch, to - std::chrono::days{hourly ? 2 : 31}));
-  if (from > to) query.fail(first, fmt::format("must not be after {}", last));
-  if (to - from > kSpanMax) query.fail(first, fmt::format("must be within 400 days of {}", last));
+  const auto [from, to] = read_span(query, calendar, calendar.window(step, call.now).end,
+                                    std::chrono::days{hourly ? 2 : 31});
   if (const Result<> checked = query.check(); !checked) co_return checked.error();
 
   const OwnerId key = call.caller.parties.owners.key;

@@ -112,6 +112,8 @@ Task<Result<Reply>> show_models(Call& call, const Models& models) {
       json::object{{"object", "list"}, {"data", std::move(data)}, {"has_more", false}});
 }
 
+}  // namespace
+
 Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler) {
   Result<Reply> reply = co_await handler;
   const Result<CallHeaders> asked = read_call_headers(call.exchange.headers(), "");
@@ -120,8 +122,6 @@ Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Rep
   if (reply && read) add_limit_headers(reply->headers, hold, call.now);
   co_return reply;
 }
-
-}  // namespace
 
 Result<Caller> authenticate_reader(const Accounts& accounts, std::string_view secret, Time now) {
   Result<Caller> caller = accounts.authenticate(secret, now);

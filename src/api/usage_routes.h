@@ -23,6 +23,8 @@ Result<std::string> choose_view(Call& call, Fields& query);
 // The part of /v1/usage that needs only the counters.
 json::object usage_json(const Caller& caller, const Standings& standings);
 
+Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler);
+
 Task<Result<Reply>> usage_history(Call& call);
 Handler usage_stream(Quota& quota);
 

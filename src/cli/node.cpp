@@ -1,6 +1,7 @@
 #include "cli/node.h"
 
 #include "api/alert_routes.h"
+#include "api/explain_routes.h"
 #include "api/incident_routes.h"
 #include "api/meter_routes.h"
 #include "api/monitor_routes.h"
@@ -36,6 +37,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       accounts_{Accounts::load(store, clock_, config, master_key).value()},
       ledger_{store},
       alerts_{ledger_, *accounts_, [this] { return this->config(); }},
+      diagnosis_{store, *accounts_, alerts_, clock_},
       quota_{ledger_, *counters_, *accounts_, clock_, alerts_},
       meter_{quota_, store, clock_},
       compensator_{store, *accounts_, quota_, clock_},
@@ -44,11 +46,12 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       webhooks_{store, clock_},
       background_{http::usable_cores()},
       gateway_{clock_,   *accounts_,        quota_,      models_,
-               replays_, stored_responses_, background_, Load{[&store] { return store.lag(); }}},
+               replays_, stored_responses_, background_, diagnosis_.hash_key(), Load{[&store] { return store.lag(); }}},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); },
             counters_->shared()}} {
   steer(router_, *config, ledger_, store.startup_database(), counters_->shared(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
+  api::add_explain_routes(api_.router(), diagnosis_, quota_);
   api::add_meter_routes(api_.router(), meter_, models_);
   api::add_monitor_routes(api_.router(), monitor_);
   api::add_reconcile_routes(api_.router(), reconciler_);
@@ -113,6 +116,7 @@ void Node::start_chores() {
   spawn(each_second());
   spawn(each_hour());
   spawn(reconciler_.keep_schedule());
+  spawn(diagnosis_.keep_up());
   spawn(stored_responses_.resume());
 }
 

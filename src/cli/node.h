@@ -4,6 +4,7 @@
 #include "api/node_state.h"
 #include "cli/redis_watch.h"
 #include "cli/settings.h"
+#include "diagnosis/diagnosis.h"
 #include "gateway/gateway.h"
 #include "http/server.h"
 #include "incidents/compensator.h"
@@ -51,6 +52,7 @@ class Node final : public http::Service {
   std::unique_ptr<Accounts> accounts_;
   Ledger ledger_;
   Alerts alerts_;
+  Diagnosis diagnosis_;
   Quota quota_;
   Meter meter_;
   incidents::Compensator compensator_;

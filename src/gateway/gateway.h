@@ -20,6 +20,7 @@ struct Gateway {
   Replays& replays;
   StoredResponses& stored_responses;
   Background& background;
+  std::uint64_t fingerprint_key;
   Load load;
   CachedShares cached_shares;
   CallStats stats;

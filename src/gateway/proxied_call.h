@@ -23,8 +23,10 @@ class ProxiedCall final : public Visit, private Applicant {
   Task<Result<>> hold();
   void withdraw();
   Task<> attempt();
-  Task<> measure(const Relay& relay);
 
+  // The rest of the phases are in proxied_call_ending.cpp.
+  Task<> measure(const Relay& relay);
+  void describe_shape(const Response& response);
   // A call that made an attempt always leaves through this.
   Task<> conclude(Relay& relay);
   Task<Result<>> settle();

@@ -10,12 +10,17 @@ void PromptSurvey::add(PromptPart::Kind kind, const Json& value) {
 }
 
 void PromptSurvey::note_message(const Json& message) {
-  std::string buffer;
+  if (message.is_string()) return;
+  std::string role_buffer;
+  std::string type_buffer;
+  const bool has_items = request_.protocol == Protocol::responses;
   const Json& role = find_(message, "role");
-  request_.layout.has_reply |= role.text(buffer) == "assistant";
-  if (request_.protocol != Protocol::responses) return;
+  const std::string_view name = role.text(role_buffer);
+  const std::string_view type = has_items ? find_(message, "type").text(type_buffer) : "";
+  request_.layout.parts.back().speaker = speaker_of(message, name, type);
+  request_.layout.has_reply |= name == "assistant";
+  if (!has_items) return;
 
-  const std::string_view type = find_(message, "type").text(buffer);
   request_.layout.has_reply |= type.ends_with("_call");
   if (type == "item_reference" || (type.empty() && !role.is_set())) {
     const Json& id = find_(message, "id");

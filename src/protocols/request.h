@@ -12,6 +12,7 @@
 #include "core/result.h"
 #include "core/text.h"
 #include "protocols/model_traits.h"
+#include "protocols/speaker.h"
 
 namespace weir {
 
@@ -50,6 +51,7 @@ struct PromptPart {
   };
 
   Kind kind = Kind::message;
+  Speaker speaker = Speaker::user;
   std::uint32_t media_bytes = 0;  // How much of it is base64 that is not text.
   std::string_view raw;
 };

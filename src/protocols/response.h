@@ -64,6 +64,7 @@ class Response {
   [[nodiscard]] const std::string& service_tier() const { return service_tier_; }
   [[nodiscard]] bool fast() const { return fast_; }
   [[nodiscard]] bool us_only() const { return us_only_; }
+  [[nodiscard]] bool was_cut_at_cap() const { return was_cut_at_cap_; }
   [[nodiscard]] bool was_cancelled() const { return was_cancelled_; }  // A background response.
 
  protected:
@@ -80,6 +81,7 @@ class Response {
   bool usage_is_current_ = false;
   bool fast_ = false;
   bool us_only_ = false;
+  bool was_cut_at_cap_ = false;
   bool was_cancelled_ = false;
 };
 

@@ -93,6 +93,7 @@ class ChoicesResponse : public JsonResponse {
     });
     started_.set(index);
     if (!finish_reason.empty()) finished_.set(index);
+    was_cut_at_cap_ |= finish_reason == "length";
     return finish_reason;
   }
 

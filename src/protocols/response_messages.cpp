@@ -43,6 +43,8 @@ class MessagesResponse final : public JsonResponse {
     if (name == "content") {
       found.has_body = has_type(value, ondemand::json_type::array);
       for_each_item(value, [&](ondemand::value& block) { read_block(block, found); });
+    } else if (name == "stop_reason") {
+      was_cut_at_cap_ = label_of(value) == "max_tokens";
     } else {
       read_common(name, value, found);
     }
@@ -65,7 +67,9 @@ class MessagesResponse final : public JsonResponse {
                  has_type(value, ondemand::json_type::object)) {
         found.texts.push_back(value.get_object().value().raw_json());
       } else if (name == "stop_reason") {
-        has_stop_reason_ |= !label_of(value).empty();
+        const std::string_view reason = label_of(value);
+        has_stop_reason_ |= !reason.empty();
+        was_cut_at_cap_ |= reason == "max_tokens";
       }
     });
     // In other blocks, content is what a tool returned.

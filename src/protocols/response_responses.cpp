@@ -63,6 +63,10 @@ class ResponsesResponse final : public JsonResponse {
     for_each_field(response, [&](FieldName name, ondemand::value& value) {
       if (name == "status") {
         status = label_of(value);
+      } else if (name == "incomplete_details") {
+        for_each_field(value, [&](FieldName inner, ondemand::value& detail) {
+          if (inner == "reason") was_cut_at_cap_ = label_of(detail) == "max_output_tokens";
+        });
       } else if (name == "output") {
         found.has_body = has_type(value, ondemand::json_type::array);
         item_ids_.clear();

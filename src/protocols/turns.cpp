@@ -10,20 +10,9 @@ namespace {
 using Role = Item::Role;
 
 Item classify(const Json& message) {
-  const std::string role = message["role"].text();
   const std::string type = message["type"].text();
-  Item item{.json = &message};
-  if (role == "system" || role == "developer") {
-    item.role = Role::instruction;
-  } else if (role == "user") {
-    item.role = Role::user;
-    for (const Json& block : message["content"]) {
-      if (block["tool_use_id"].exists()) item.role = Role::result;
-    }
-  } else if (role == "tool" || role == "function" || type.ends_with("_output") ||
-             type == "mcp_approval_response") {
-    item.role = Role::result;
-  } else {
+  Item item{.json = &message, .role = speaker_of(message, message["role"].text(), type)};
+  if (item.role == Role::reply) {
     item.thinks =
         type == "reasoning" || message["content"].front()["type"].text().ends_with("thinking");
   }

@@ -4,12 +4,13 @@
 
 #include "core/protocol.h"
 #include "protocols/json_tree.h"
+#include "protocols/speaker.h"
 
 namespace weir {
 
 // A message, or an item of a Responses input, by what it means for cutting a conversation.
 struct Item {
-  enum class Role : std::uint8_t { instruction, user, reply, result };
+  using Role = Speaker;
 
   const Json* json = nullptr;
   Role role = Role::reply;

@@ -1,0 +1,1 @@
+weir_module(diagnosis weir_insight weir_protocols PkgConfig::xxhash)
