@@ -11,7 +11,7 @@ constexpr Micros kLeastBackOff = 250ms;
 constexpr Micros kFullBackOff = 5s;
 constexpr int kAlikePercent = 15;
 // Behind a shared prefix, more than a word or an id of difference is a new question.
-constexpr int kAlikeBitsBehindPrefix = 10;
+constexpr int kAlikeBitsBehindPrefix = 11;
 constexpr std::uint64_t kAlikeBytesApartMin = 24;
 
 }  // namespace

@@ -39,11 +39,12 @@ std::uint64_t feature_places(const char* text) {
   return places;
 }
 
-// All of a short text, and else its start, middle and end.
+// All of a short text, and else its end, start and middle. In that order, and with the middle
+// rounded, an edit near the end moves no seam between them.
 std::size_t copy_windows(std::string_view text, char* to) {
   if (text.size() <= kSketchedBytesMax) return text.copy(to, text.size());
   const std::size_t last = text.size() - kWindowBytes;
-  for (const std::size_t from : {std::size_t{0}, last / 2, last}) {
+  for (const std::size_t from : {last, std::size_t{0}, last / 2 / kWindowBytes * kWindowBytes}) {
     to += text.copy(to, kWindowBytes, from);
   }
   return kSketchedBytesMax;

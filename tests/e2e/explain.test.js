@@ -192,7 +192,7 @@ test("an operator may ask about anyone, and a caller only about itself", async (
     ["user=ada", 400, "user"],
   ]) {
     const refused = await weir.get(`/v1/usage/explain?${query}`);
-    assert.deepEqual([refused.status, refused.json.error.param], [status, param], query);
+    assert.deepEqual([refused.status, refused.body.error.param], [status, param], query);
   }
 });
 
