@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint16_t kOutputsRemembered = 256;
 constexpr std::uint16_t kFarInARowMax = 1000;  // After this many it is the new norm.
 constexpr float kTimesMeanMin = 3;
-constexpr float kTimesMeanMax = 16;
+constexpr float kTimesMeanMax = 24;
 constexpr float kExcessTokensMin = 128;
 constexpr int kTimesFirstMedianMax = 6;
 
@@ -54,7 +54,7 @@ void OutputNorm::learn(float output) {
 float OutputNorm::fence() const {
   const float mean = std::max(mean_, 1.0F);
   const float spread = std::sqrt(variance_) / mean;
-  const float times = std::clamp(1 + spread * (4 + 4 * spread), kTimesMeanMin, kTimesMeanMax);
+  const float times = std::clamp(1 + spread * (2 + 9 * spread), kTimesMeanMin, kTimesMeanMax);
   const float doubt = 1 + 6 / static_cast<float>(learned_);
   return std::max(mean * times * doubt, mean + kExcessTokensMin);
 }
