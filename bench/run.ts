@@ -1,12 +1,14 @@
-// Usage: ./dev bench [--quick] [--trace PATH] [--python PATH] [NAME...]
+// Usage: ./dev bench [--quick] [--trace PATH] [--mooncake PATH] [--python PATH] [NAME...]
 // The table goes to standard output and progress to standard error.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { conversation } from "./scenarios/conversation.ts";
+import { explain } from "./scenarios/explain.ts";
 import { incidents } from "./scenarios/incidents.ts";
 import { keys } from "./scenarios/keys.ts";
 import { ledger } from "./scenarios/ledger.ts";
 import { limits } from "./scenarios/limits.ts";
+import { mooncake } from "./scenarios/mooncake.ts";
 import { overload } from "./scenarios/overload.ts";
 import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
@@ -32,6 +34,8 @@ const SCENARIOS: Record<string, Scenario> = {
   keys,
   settles,
   ledger,
+  explain,
+  mooncake,
   incidents,
   redis,
   startup,
@@ -43,7 +47,7 @@ const messageOf = (error: unknown) => (error instanceof Error ? error.message : 
 
 function readArguments(): { names: string[]; options: Options } {
   const { values, positionals } = parseArgs({
-    options: { quick: { type: "boolean" }, trace: { type: "string" }, python: { type: "string" } },
+    options: { quick: { type: "boolean" }, trace: { type: "string" }, mooncake: { type: "string" }, python: { type: "string" } },
     allowPositionals: true,
   });
   const known = Object.keys(SCENARIOS);

@@ -80,7 +80,7 @@ async function replay(bench: Bench, requests: Request[], layout: Layout): Promis
 
 export const mooncake: Scenario = async (bench) => {
   const path = bench.options.mooncake;
-  if (!path) return [{ name: "Re-sent prefix", note: "skipped: give --mooncake PATH" }];
+  if (!path) return [{ name: "Skipped", note: "give the trace with `--mooncake PATH`" }];
   const requests = readRequests(path).slice(0, bench.size(Number.POSITIVE_INFINITY, 1000));
   const expected = resentByIds(requests);
   const figures: Figure[] = [];

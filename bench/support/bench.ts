@@ -8,6 +8,7 @@ export type Scenario = (bench: Bench) => Promise<Figure[]>;
 export interface Options {
   quick?: boolean;
   trace?: string;
+  mooncake?: string;
   python?: string;
 }
 

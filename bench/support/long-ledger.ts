@@ -42,13 +42,15 @@ function fillScript(rows: number, { originals = BATCH, inARow = 1 }: Copying): s
       FROM entries GROUP BY bucket, key_id, model;
     ${owners.map(rollUp).join("")}
     UPDATE rollup_watermark SET done_through = ${rows}, writing_through = ${rows}, next_owner = 0;
+    DELETE FROM breakdowns;
+    UPDATE breakdown_state SET done_through = ${rows}, writing_through = ${rows};
     UPDATE rate_checkpoint SET sequence = ${rows};
     COMMIT;`;
 }
 
 /**
  * Stops a gateway whose ledger has one BATCH of entries, and turns those into `rows` copies, spread
- * evenly over the last 30 days.
+ * evenly over the last 30 days. They are marked as classified, so that doing so disturbs nothing.
  */
 export async function fillLedger(
   weir: Gateway,
