@@ -17,16 +17,19 @@ constexpr std::size_t kBreakdownsStoredPerRound = 128;
 constexpr Micros kPauseBetweenCommits = std::chrono::milliseconds{1};
 constexpr int kLooksForLeaderMax = 12;
 
-std::uint64_t load_hash_key(Database& db) {
+std::uint64_t load_hash_key(Store& store) {
+  Database& db = store.startup_database();
   const auto stored = [&] {
     Rows row = db.query("SELECT hash_key FROM breakdown_state");
     row.next();
     return row.integer(0);
   };
   if (stored() == 0) {
+    // Nodes that start together cannot write yet, and have this secret in common already.
+    if (store.is_shared()) return static_cast<std::uint64_t>(store.membership().database);
     std::int64_t key = 0;
     std::memcpy(&key, random_bytes(sizeof key).data(), sizeof key);
-    db.execute("UPDATE breakdown_state SET hash_key = ? WHERE hash_key = 0", key);
+    db.execute("UPDATE breakdown_state SET hash_key = ?", key);
   }
   return static_cast<std::uint64_t>(stored());
 }
@@ -38,7 +41,7 @@ Diagnosis::Diagnosis(Store& store, const Accounts& accounts, Alerts& alerts, con
       accounts_{accounts},
       alerts_{alerts},
       clock_{clock},
-      hash_key_{load_hash_key(store.startup_database())} {}
+      hash_key_{load_hash_key(store)} {}
 
 // The store logs a failure, and the next round starts from what is stored.
 Task<> Diagnosis::keep_up() {
