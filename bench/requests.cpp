@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <random>
 
-#include "protocols/request_shape.h"
 #include "protocols/json_tree.h"
 #include "protocols/padded_text.h"
+#include "protocols/request_shape.h"
 #include "protocols/rewrite.h"
 
 namespace {

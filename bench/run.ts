@@ -47,7 +47,12 @@ const messageOf = (error: unknown) => (error instanceof Error ? error.message : 
 
 function readArguments(): { names: string[]; options: Options } {
   const { values, positionals } = parseArgs({
-    options: { quick: { type: "boolean" }, trace: { type: "string" }, mooncake: { type: "string" }, python: { type: "string" } },
+    options: {
+      quick: { type: "boolean" },
+      trace: { type: "string" },
+      mooncake: { type: "string" },
+      python: { type: "string" },
+    },
     allowPositionals: true,
   });
   const known = Object.keys(SCENARIOS);

@@ -3,7 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parallel } from "../../tests/e2e/support/wait.ts";
 import { BASE_LIMITS, makeOwners } from "../support/accounts.ts";
 import type { Scenario } from "../support/bench.ts";
-import { interleave, median, millisecondsOf, quantile, shown, summary } from "../support/figures.ts";
+import {
+  interleave,
+  median,
+  millisecondsOf,
+  quantile,
+  shown,
+  summary,
+} from "../support/figures.ts";
 import { Gateway } from "../support/gateway.ts";
 import { fillLedger } from "../support/long-ledger.ts";
 import { startCannedUpstream } from "../support/nginx.ts";
@@ -25,7 +32,8 @@ async function startOnLongLedger(weir: Gateway, rows: number): Promise<void> {
 }
 
 async function untilClassified(weir: Gateway, rows: number): Promise<void> {
-  while (Number(await weir.sql("SELECT done_through FROM breakdown_state")) < rows) await sleep(500);
+  while (Number(await weir.sql("SELECT done_through FROM breakdown_state")) < rows)
+    await sleep(500);
 }
 
 async function proxyP99(weir: Gateway, key: string, seconds: number): Promise<number> {
@@ -56,7 +64,11 @@ export const explain: Scenario = async (bench) => {
   if (total.tokens !== rows * TOKENS_A_SETTLE) throw new Error(`the total is ${total.tokens}`);
 
   const subjects = { key: `key=${keys[0]}`, team: `team_id=${owners.team_id}`, plan: "plan=pro" };
-  const queries = Object.entries(subjects).map(([name, whose]) => ({ name, whose, times: [] as number[] }));
+  const queries = Object.entries(subjects).map(([name, whose]) => ({
+    name,
+    whose,
+    times: [] as number[],
+  }));
   const whileExplaining = async () => {
     const end = performance.now() + 1000 * seconds;
     const keepAsking = async () => {

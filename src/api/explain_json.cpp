@@ -50,11 +50,11 @@ Remedy reinjection_remedy(const Figures& figures) {
 
 Remedy verbosity_remedy(const Figures& figures) {
   const Amount& caps = figures[Figure::suggested_caps];
-  const std::string cap =
-      caps.requests > 0
-          ? fmt::format(" to about {}, twice the usual answer", caps.tokens / caps.requests)
-          : "";
-  return {"max_output_tokens", fmt::format("Ask for brief answers, and set max_output_tokens{}.", cap),
+  const std::string cap = caps.requests > 0 ? fmt::format(" to about {}, twice the usual answer",
+                                                          caps.tokens / caps.requests)
+                                            : "";
+  return {"max_output_tokens",
+          fmt::format("Ask for brief answers, and set max_output_tokens{}.", cap),
           figures[Figure::saved_by_cap]};
 }
 
@@ -66,8 +66,7 @@ Remedy retries_remedy(const Figures& figures) {
 }
 
 Remedy metering_remedy(const Figures& figures) {
-  return {"reconcile",
-          "An operator returns what is still uncorrected with weir reconcile --apply.",
+  return {"reconcile", "An operator returns what is still uncorrected with weir reconcile --apply.",
           figures[Figure::uncorrected]};
 }
 
@@ -108,7 +107,8 @@ class BreakdownWriter {
                                    json::object into) const {
     into = use_json(amount, std::move(into));
     const auto all = static_cast<double>(figures_[Figure::total].tokens);
-    into["percent"] = all > 0 ? std::round(static_cast<double>(amount.tokens) / all * 1e4) / 100 : 0;
+    into["percent"] =
+        all > 0 ? std::round(static_cast<double>(amount.tokens) / all * 1e4) / 100 : 0;
     json::object& listed = into["parts"].emplace_object();
     for (const auto& [name, figure] : parts) listed[name] = use_json(figures_[figure]);
     return into;

@@ -45,8 +45,15 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
       background_{http::usable_cores()},
-      gateway_{clock_,   *accounts_,        quota_,      models_,
-               replays_, stored_responses_, background_, diagnosis_.hash_key(), Load{[&store] { return store.lag(); }}},
+      gateway_{clock_,
+               *accounts_,
+               quota_,
+               models_,
+               replays_,
+               stored_responses_,
+               background_,
+               diagnosis_.hash_key(),
+               Load{[&store] { return store.lag(); }}},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); },
             counters_->shared()}} {
   steer(router_, *config, ledger_, store.startup_database(), counters_->shared(), clock_.now());

@@ -40,10 +40,10 @@ struct Classifier::Call {
   Amount left = charge.amount();  // What has no cause yet.
   bool is_blamed = false;
 
-  std::uint64_t caller = 0;                 // Its key, customer and session.
-  SessionMemory* session = nullptr;         // Null if it named none.
+  std::uint64_t caller = 0;                  // Its key, customer and session.
+  SessionMemory* session = nullptr;          // Null if it named none.
   const RequestShape::Head* head = nullptr;  // Null if only its counts are known.
-  std::uint64_t request = 0;                // The same for a repeat. 0 if that cannot be told.
+  std::uint64_t request = 0;                 // The same for a repeat. 0 if that cannot be told.
   std::uint32_t conversation = 0;
   std::uint32_t turn = 1;
   std::int64_t resent = 0;
@@ -69,7 +69,8 @@ void Classifier::add(const Charge& charge, Breakdown& breakdown) {
     classify(call);
     call.figures[Figure::ordinary] +=
         {call.is_blamed ? 0 : charge.requests, call.left.tokens, call.left.cost};
-    if (charge.input > 0) breakdown.add_turn(call.turn, {1, charge.input, call.figures[Figure::resent].tokens});
+    if (charge.input > 0)
+      breakdown.add_turn(call.turn, {1, charge.input, call.figures[Figure::resent].tokens});
   } else {
     call.figures[figure_of_amendment(charge.outcome)] = {1, call.left.tokens, call.left.cost};
     call.is_blamed = charge.outcome == Outcome::correction;

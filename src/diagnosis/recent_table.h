@@ -12,8 +12,7 @@ namespace weir {
 
 // Folds a value into a hash.
 inline std::uint64_t fold(std::uint64_t hash, std::uint64_t value) {
-  const __uint128_t product =
-      __uint128_t{hash ^ 0x2d358dccaa6c78a5} * (value ^ 0x8bb84b93962eacc9);
+  const __uint128_t product = __uint128_t{hash ^ 0x2d358dccaa6c78a5} * (value ^ 0x8bb84b93962eacc9);
   return static_cast<std::uint64_t>(product ^ (product >> 64U));
 }
 

@@ -24,9 +24,9 @@ Rows select_for(Database& db, const Question& question, std::string_view select,
   const bool is_owner = subject.plan.empty() && subject.scope != Scope::gateway;
   std::string whose = subject.plan.empty() ? "" : "AND plan = ?";
   if (is_owner) whose = fmt::format("AND {}_id = ?", name_of(subject.scope));
-  Rows rows = db.query(
-      fmt::format("{} admitted_at >= ? AND admitted_at < ? {} {}", select, whose, suffix),
-      before..., question.from, question.to);
+  Rows rows =
+      db.query(fmt::format("{} admitted_at >= ? AND admitted_at < ? {} {}", select, whose, suffix),
+               before..., question.from, question.to);
   if (is_owner) rows.bind(subject.owner);
   if (!subject.plan.empty()) rows.bind(std::string_view{subject.plan});
   return rows;
@@ -84,8 +84,8 @@ void add_overcharges(Database& db, const Question& question, Breakdown& sum) {
 
 Explanation read_explanation(Database& db, const Question& question,
                              const Follower::Unstored& unstored) {
-  Explanation explanation{.classified_through = std::max(
-                              unstored.through, BreakdownProgress::read(db).done_through)};
+  Explanation explanation{.classified_through =
+                              std::max(unstored.through, BreakdownProgress::read(db).done_through)};
   const StoredThrough stored = add_stored(db, question, explanation.breakdown);
   for (const auto& [bucket, through, breakdown] : unstored.parts) {
     if (stored_through(stored, bucket) < through) explanation.breakdown += breakdown;

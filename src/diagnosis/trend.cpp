@@ -47,8 +47,9 @@ std::optional<Trend::Shift> Trend::add(std::int64_t tokens, Time time) {
 
 bool Trend::is_complete(Time time) const {
   const float calls = block_.logs.count;
-  return calls >= kBlockCallsMin && (time - block_.started >= kBlockTimeMax ||
-                                     calls >= std::min(calls_ / kCallsSeenPerBlockCall, kBlockCallsMax));
+  return calls >= kBlockCallsMin &&
+         (time - block_.started >= kBlockTimeMax ||
+          calls >= std::min(calls_ / kCallsSeenPerBlockCall, kBlockCallsMax));
 }
 
 // 0 if it is within what earlier blocks did, or chance could.

@@ -34,10 +34,10 @@ struct EndingSketch {
 // and counts, and is stored as an entry's shape.
 struct RequestShape {
   struct Head {
-    std::uint32_t whole = 0;     // The prompt and the size of the rest of the body.
-    std::uint32_t opening = 0;   // Up to the user's first message, which names a conversation.
-    std::uint32_t parent = 0;    // The id of the stored response that it continues, if any.
-    std::uint32_t response = 0;  // The id of its own response, if that is stored.
+    std::uint32_t whole = 0;          // The prompt and the size of the rest of the body.
+    std::uint32_t opening = 0;        // Up to the user's first message, which names a conversation.
+    std::uint32_t parent = 0;         // The id of the stored response that it continues, if any.
+    std::uint32_t response = 0;       // The id of its own response, if that is stored.
     std::uint32_t stored_tokens = 0;  // Of its input, what the provider had kept.
     std::uint16_t replies = 0;        // The model's, within the prompt.
     std::uint8_t part_count = 0;

@@ -12,7 +12,10 @@ async function play(t, workload) {
   const { weir, provider, clock, key, call } = await setupProtocols(t, { key: {} });
   const start = clock.now;
   const calls = [...workload.calls].sort((a, b) => a.at - b.at);
-  for (const [index, { at, protocol, messages, output, session, agent, isCut }] of calls.entries()) {
+  for (const [
+    index,
+    { at, protocol, messages, output, session, agent, isCut },
+  ] of calls.entries()) {
     clock.set(start + at);
     const answer = answerFields(protocol, inputOf(messages), output, isCut);
     provider.next({ body: wire[protocol].whole({ id: `answer_${index}`, ...answer }) });

@@ -13,7 +13,10 @@ import {
   setup,
   until,
 } from "./support/index.ts";
+import { startNodes } from "./support/nodes.ts";
 import { callerOf, setupProtocols, wire } from "./support/protocols.ts";
+import { csvOf, reconcile } from "./support/reconcile.ts";
+import { sharedRedisUrl } from "./support/redis.ts";
 import { answerFields, Workload } from "./support/workload.ts";
 
 const prose = new Workload(1, [], false);
@@ -32,7 +35,9 @@ test("a conversation's prefix is priced, cached and not, and shown by turn", asy
   const messages = [user(900)];
   for (const [turn, cached_tokens] of [0, 0, 1500, 0].entries()) {
     const usage = { prompt_tokens: 1000 * (turn + 1), completion_tokens: 50 };
-    answer(provider, "chat", 0, 0, { usage: { ...usage, prompt_tokens_details: { cached_tokens } } });
+    answer(provider, "chat", 0, 0, {
+      usage: { ...usage, prompt_tokens_details: { cached_tokens } },
+    });
     ok(await call("chat", { messages }, inSession("<b>=chat")));
     messages.push(assistant(50), user(500));
   }
@@ -170,9 +175,16 @@ test("an operator may ask about anyone, and a caller only about itself", async (
   ok(await weir.post("/team/new", { team_id: "red" }));
   const owners = [{ user_id: "ada", plan: "pro" }, { user_id: "ada" }, { team_id: "red" }];
   const keys = await serial(3, (index) => weir.makeKey(owners[index]));
-  await serial(3, (index) => meterFor(weir, keys[index]).settle("r", { input_tokens: 10 ** index }));
+  await serial(3, (index) =>
+    meterFor(weir, keys[index]).settle("r", { input_tokens: 10 ** index }),
+  );
   const viewer = await weir.makeKey({ role: "read_only" });
-  const expected = { [`key=${keys[1]}`]: 110, "user_id=ada": 211, "team_id=red": 200, "plan=pro": 101 };
+  const expected = {
+    [`key=${keys[1]}`]: 110,
+    "user_id=ada": 211,
+    "team_id=red": 200,
+    "plan=pro": 101,
+  };
   for (const [query, tokens] of Object.entries(expected)) {
     assert.equal((await explain(weir, viewer, query)).total.tokens, tokens, query);
     assert.equal((await weir.get(`/v1/usage/explain?${query}`, keys[0])).status, 403, query);
@@ -247,4 +259,38 @@ test("a sudden change in tokens a request raises one alert, for a key or a plan"
   assertHas(key, { type: "usage_shift", scope: "key" });
   assert.ok(Math.abs(key.before - 1000) < 150 && key.after > 3000, key.message);
   assert.match(plan.message, /^Tokens a request for the plan pro have risen from about \d+ to \d+/);
+});
+
+test("an overcharge is a metering error, before it is corrected and after", async (t) => {
+  const { weir } = await setup(t, { now: NOON });
+  const key = await weir.makeKey();
+  await meterFor(weir, key).settle("r-1", { input_tokens: 1300, session_id: "billed" });
+  const log = csvOf([{ request_id: "r-1", input_tokens: 900, output_tokens: 100 }]);
+  await reconcile(weir, log);
+  const found = await explain(weir, key);
+  assert.deepEqual(tokensOf(found), [0, 0, 0, 0, 400]);
+  assert.deepEqual(found.metering_errors.saving, { tokens: 400, usd: 0.0004 });
+  assertHas(found.metering_errors.top_sessions[0], { session: "billed" });
+
+  await reconcile(weir, log, "apply=true");
+  const corrected = await explain(weir, key);
+  assert.deepEqual(tokensOf(corrected), [0, 0, 0, 0, -400]);
+  assert.equal(corrected.total.tokens, 1000);
+  assertMatchesLedger(corrected, await weir.spendLogs(key));
+});
+
+test("a conversation that moves among nodes is explained alike by each", async (t) => {
+  const { nodes, makeKey } = await startNodes(t, { env: { REDIS_URL: await sharedRedisUrl() } });
+  const key = await makeKey({});
+  const messages = [user(900)];
+  const inputs = await serial(nodes.length, async (index) => {
+    const { usage } = ok(await nodes[index].chat(key, { messages }));
+    messages.push(assistant(50), user(500));
+    return usage.prompt_tokens;
+  });
+  for (const node of nodes) {
+    assertMatchesLedger(await explain(node, key), await node.spendLogs(key));
+    await until(async () => (await explain(node, key)).remainder.parts.pending.tokens === 0);
+    assert.deepEqual(tokensOf(await explain(node, key)), [0, inputs[0] + inputs[1], 0, 0, 0]);
+  }
 });

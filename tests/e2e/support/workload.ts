@@ -23,10 +23,7 @@ export interface Planned {
 }
 
 export type Cause =
-  | "agent_amplification"
-  | "context_reinjection"
-  | "verbose_output"
-  | "retry_storms";
+  "agent_amplification" | "context_reinjection" | "verbose_output" | "retry_storms";
 
 /** A word is a token. */
 export function inputOf(messages: Message[]): number {
