@@ -12,6 +12,7 @@ import { mooncake } from "./scenarios/mooncake.ts";
 import { overload } from "./scenarios/overload.ts";
 import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
+import { reconcile } from "./scenarios/reconcile.ts";
 import { redis } from "./scenarios/redis.ts";
 import { refusals } from "./scenarios/refusals.ts";
 import { settles } from "./scenarios/settles.ts";
@@ -36,6 +37,7 @@ const SCENARIOS: Record<string, Scenario> = {
   ledger,
   explain,
   mooncake,
+  reconcile,
   incidents,
   redis,
   startup,
