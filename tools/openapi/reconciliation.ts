@@ -78,7 +78,13 @@ route("POST /reconcile/reprice", "Charge a model's calls again at the right pric
   body: open(
     {
       ...subject,
-      ...optional({ ...booking, input_cost_per_token: "number", output_cost_per_token: "number" }),
+      ...optional({
+        ...booking,
+        input_cost_per_token: "number",
+        output_cost_per_token: "number",
+        charged_price: "string # Only calls that stand at this price",
+        service_tier: "string",
+      }),
     },
     "number # Any other price field of the config",
   ),
