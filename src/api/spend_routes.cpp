@@ -25,13 +25,14 @@ using std::chrono::days;
 
 constexpr std::int64_t kUnpagedLogsMax = 100'000;
 
-json::object spend_row(const Entry& entry, const Accounts& accounts) {
+json::object spend_row(const Entry& entry, const EntryPage& page, const Accounts& accounts) {
   const auto name = [&](OwnerId owner) { return text_or_null(accounts.name_of(owner)); };
   json::array grants;
   for (const auto& [grant, amount] : entry.grants) {
     grants.push_back(json::object{{"id", name(grant)},
                                   {"amount", amount_json(amount, accounts.unit_of(grant))}});
   }
+  const auto amended = page.amended.find(entry.amends);
   const TokenUsage& usage = entry.usage;
   const bool by_master_key = entry.owners.key == kNobody && entry.outcome != Outcome::compensation;
   return {{"request_id", entry.id.text()},
@@ -58,6 +59,7 @@ json::object spend_row(const Entry& entry, const Accounts& accounts) {
           {"outcome", name_of(entry.outcome)},
           {"estimated", entry.estimated},
           {"reason", text_or_null(entry.reason)},
+          {"amends", text_or_null(amended == page.amended.end() ? "" : amended->second.text())},
           {"plan", text_or_null(entry.plan)},
           {"price", text_or_null(entry.price)},
           {"operator_cost", to_dollars(entry.operator_cost)},
@@ -172,10 +174,10 @@ std::string summary_text(const Days& all, bool by_owner, const Accounts& account
 }
 
 // A row at a time, since the text is a fraction of the size of the objects.
-std::string rows_text(const std::vector<Entry>& entries, const Accounts& accounts) {
+std::string rows_text(const EntryPage& page, const Accounts& accounts) {
   std::string text = "[";
-  for (const Entry& entry : entries) {
-    text.append(text.size() > 1 ? "," : "").append(json_text(spend_row(entry, accounts)));
+  for (const Entry& entry : page.entries) {
+    text.append(text.size() > 1 ? "," : "").append(json_text(spend_row(entry, page, accounts)));
   }
   text += ']';
   return text;
@@ -222,9 +224,9 @@ Task<Result<Reply>> all_logs(Call& call) {
   }
   std::string text;
   Job render = [&] {
-    const std::vector<Entry> entries = std::move(page->entries);
-    text = summarize ? summary_text(days_of(entries, *sums), complete, call.services.accounts)
-                     : rows_text(entries, call.services.accounts);
+    const EntryPage found = std::move(*page);
+    text = summarize ? summary_text(days_of(found.entries, *sums), complete, call.services.accounts)
+                     : rows_text(found, call.services.accounts);
   };
   co_await call.background.run(std::move(render));
   co_return text_reply("application/json", std::move(text));
@@ -255,7 +257,7 @@ Task<Result<Reply>> paged_logs(Call& call) {
   Job render = [&] {
     json::array rows;
     for (const Entry& entry : found->entries)
-      rows.push_back(spend_row(entry, call.services.accounts));
+      rows.push_back(spend_row(entry, *found, call.services.accounts));
     json::object body = page.reply("data", std::move(rows), found->total);
     if (!counted) {
       body["total"] = body["total_pages"] = nullptr;

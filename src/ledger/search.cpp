@@ -140,6 +140,10 @@ EntryPage read_page(Database& db, const EntrySearch& search, const Filter& filte
       page.entries.push_back(std::move(*entry));
     }
   }
+  for (const Entry& entry : page.entries) {
+    if (entry.amends == 0) continue;
+    if (const auto call = find_entry(db, entry.amends)) page.amended[entry.amends] = call->id;
+  }
   return page;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct EntrySearch {
 
 struct EntryPage {
   std::vector<Entry> entries;
+  std::map<std::int64_t, RequestId> amended;  // The calls that they amend, by sequence.
   std::int64_t total = 0;
 };
 

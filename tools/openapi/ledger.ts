@@ -32,6 +32,7 @@ define({
     status: "success|failure",
     outcome: "success|provider_error|caller_left|refund|correction|compensation",
     "reason?": "string? # Of a correction or compensation",
+    amends: "string? # The request_id of the call that it refunds or corrects",
     estimated: "boolean # The provider reported no usage",
     metadata: "object",
     price: "string? # Dollars a million tokens",
