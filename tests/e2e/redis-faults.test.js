@@ -6,13 +6,21 @@ import {
   assertOutOfQuota,
   assertRateLimited,
   assertServed,
+  FakeClock,
+  MINUTE,
   ok,
   parallel,
   serial,
   until,
 } from "./support/index.ts";
 import { metric, startNodes, Traffic, untilRedisIs } from "./support/nodes.ts";
-import { Redis, startRedisCluster, startRedisRelay, startSentinel } from "./support/redis.ts";
+import {
+  moveSlot,
+  Redis,
+  startRedisCluster,
+  startRedisRelay,
+  startSentinel,
+} from "./support/redis.ts";
 
 const TOKENS_A_CALL = 20;
 const QUOTA = { unit: "tokens", per: "total", limit: 1e9 };
@@ -77,6 +85,10 @@ describe("faults", { concurrency: 2 }, () => {
     const { used, held } = await nodes[1].limit(busy);
     const logged = await nodes[1].spendLogs(busy);
     assert.deepEqual([used, held], [TOKENS_A_CALL * logged.length, 0]);
+    const rowsOf = (call) =>
+      logged.filter((row) => row.request_id === call.headers["x-request-id"]);
+    for (const call of traffic.served) assert.equal(rowsOf(call).length, 1);
+    assert.ok(logged.length <= traffic.calls.length);
   });
 
   test("Redis frozen", async (t) => {
@@ -135,6 +147,28 @@ describe("faults", { concurrency: 2 }, () => {
       const isPromoted = (replica) => replica.ask("ROLE").startsWith("master");
       await until(() => servers.slice(3).some(isPromoted), "a replica is promoted");
     });
+  });
+
+  test("a Redis Cluster moves the counters to another primary", async (t) => {
+    const servers = await startRedisCluster(t);
+    const cluster = await startNodes(t, { env: { REDIS_URL: servers[0].url } });
+    await survive(cluster, async (traffic) => {
+      for (const from of servers.slice(1)) {
+        for (const key of from.ask("KEYS", "*").split("\n")) {
+          moveSlot(key, from, servers[0]);
+          await traffic.untilMoreAreServed(10);
+        }
+      }
+    });
+    assert.equal(servers[0].ask("DBSIZE"), "6");
+  });
+
+  test("nodes' clocks five minutes apart", async (t) => {
+    const envs = [-5, 0, 5].map((off) => new FakeClock(Date.now() + off * MINUTE).environment());
+    const traffic = await survive(await onOwnRedis(t, { envs }), (calls) =>
+      calls.untilMoreAreServed(),
+    );
+    assert.equal(traffic.served.length, traffic.calls.length);
   });
 
   test("replies dropped after Redis has run the batch", async (t) => {

@@ -125,6 +125,16 @@ export async function startRedisCluster(t: TestContext, replicas = 0): Promise<R
   return servers;
 }
 
+/** Hands a key's slot to another primary, as resharding does. */
+export function moveSlot(key: string, from: Redis, to: Redis): void {
+  const slot = from.ask("CLUSTER", "KEYSLOT", key);
+  const [fromId, toId] = [from, to].map((server) => server.ask("CLUSTER", "MYID"));
+  to.ask("CLUSTER", "SETSLOT", slot, "IMPORTING", fromId);
+  from.ask("CLUSTER", "SETSLOT", slot, "MIGRATING", toId);
+  from.ask("MIGRATE", "127.0.0.1", to.port, key, 0, 5000, "AUTH", REDIS_PASSWORD);
+  for (const server of [to, from]) server.ask("CLUSTER", "SETSLOT", slot, "NODE", toId);
+}
+
 /** Relays to Redis. While `dropEvery` is set, it cuts a connection in place of each such reply. */
 export async function startRedisRelay(t: TestContext, redis: Redis) {
   const relay = { url: "", dropEvery: 0, dropped: 0 };
