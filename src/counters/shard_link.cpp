@@ -42,7 +42,8 @@ Task<Result<std::string>> ShardLink::run(std::string_view batch, operations::Int
   while (!reply && reply.error().cause != Cause::conflict && http::steady_now() < deadline) {
     co_await sleep_for(kResendPause);
     if (const Result<> connected = co_await connect_by(deadline); !connected) {
-      reply = connected.error();
+      // A last try that only ran out of time must not hide what Redis said.
+      if (http::steady_now() < deadline) reply = connected.error();
     } else if (primary_.run_id != joined_run) {
       reply = Error{Cause::conflict, "it has restarted or failed over"};
     } else {

@@ -8,6 +8,10 @@
 namespace weir::redis {
 namespace {
 
+constexpr std::string_view kTlsHint = ". If it wants TLS, use rediss:// or redis_ssl";
+constexpr std::string_view kCertificateHint =
+    ". If it wants a client certificate, set its tls-auth-clients to no";
+
 int number_in(const Reply& reply) {
   int number = 0;
   std::from_chars(reply.text.data(), reply.text.data() + reply.text.size(), number);
@@ -31,7 +35,15 @@ Task<Result<std::unique_ptr<Connection>>> log_in(Server server, bool uses_tls,
                                                  std::string_view username,
                                                  std::string_view password, Instant deadline) {
   auto connection = co_await Connection::open(server, uses_tls, deadline);
-  if (!connection || (username.empty() && password.empty())) co_return connection;
+  if (!connection) co_return connection;
+  // Any answer will do, even a demand for the password.
+  const std::string ping = command({"PING"});
+  if (const auto pong = co_await (*connection)->send(ping, deadline); !pong) {
+    Error error = pong.error();
+    if (http::steady_now() < deadline) error.message += uses_tls ? kCertificateHint : kTlsHint;
+    co_return error;
+  }
+  if (username.empty() && password.empty()) co_return connection;
   const std::string auth =
       username.empty() ? command({"AUTH", password}) : command({"AUTH", username, password});
   const auto reply = co_await (*connection)->expect(auth, "the password", deadline);
@@ -120,6 +132,9 @@ Task<Result<Primary>> Locator::enter(Server server, Instant deadline) const {
   const std::string ask = command({"INFO"});
   const auto info = co_await connection.send(ask, deadline);
   if (!info) co_return info.error();
+  if (!info_field(info->text, "sentinel_masters").empty()) {
+    co_return connection.failure("is a sentinel. Name it in redis_sentinel_nodes");
+  }
   if (const auto policy = info_field(info->text, "maxmemory_policy");
       policy.starts_with("allkeys")) {
     co_return connection.failure(fmt::format(

@@ -26,6 +26,9 @@ test("a Redis that cannot be used stops the start, and no secret is printed", as
   const redis = await Redis.start(t);
   const DATABASE_URL = await newDatabase();
   const at = `127.0.0.1:${redis.port}`;
+  const replica = await Redis.start(t, [`replicaof 127.0.0.1 ${redis.port}`]);
+  const sentinel = await Redis.start(t, [`sentinel monitor main 127.0.0.1 ${redis.port} 1`]);
+  redis.ask("ACL", "SETUSER", "other", "on", ">hunter2", "~other:*", "+@all");
   for (const [REDIS_URL, complaint] of [
     [`redis://:hunter2@${at}`, /cannot use Redis: .* refused the password/],
     [`redis://${at}`, /NOAUTH/],
@@ -33,6 +36,9 @@ test("a Redis that cannot be used stops the start, and no secret is printed", as
     [`http://:hunter2@${at}`, /REDIS_URL must be a URL such as/],
     [`redis://:hunter2 @@${at}`, /Percent-encode/],
     [`${redis.url}/99`, /DB index is out of range/],
+    [replica.url, /read only replica/],
+    [sentinel.url, /is a sentinel/],
+    [`redis://other:hunter2@${at}`, /NOPERM/],
   ]) {
     assert.match(await failureToStart({ DATABASE_URL, REDIS_URL }), complaint);
   }
@@ -74,4 +80,9 @@ test("TLS is verified, and an ACL user needs only weir's keys", async (t) => {
   const { weir } = await setup(t, { env: { ...env, SSL_CERT_FILE: certFile } });
   assertServed(await weir.chat(await weir.makeKey({ rpm_limit: 5 })));
   assert.equal(redis.ask("-n", 2, "DBSIZE"), "1");
+
+  const plain = { ...env, REDIS_URL: REDIS_URL.replace("rediss", "redis") };
+  assert.match(await failureToStart(plain), /If it wants TLS/);
+  redis.ask("CONFIG", "SET", "tls-ca-cert-file", certFile, "tls-auth-clients", "yes");
+  assert.match(await failureToStart({ ...env, SSL_CERT_FILE: certFile }), /client certificate/);
 });
