@@ -15,7 +15,7 @@ endif()
 
 # A module links only those named before it.
 foreach(module core tables tokens limits http redis protocols storage ledger counters config accounts quota
-               overload routing insight incidents diagnosis gateway api cli)
+               overload routing simulation insight incidents diagnosis gateway api cli)
   add_subdirectory(src/${module})
 endforeach()
 

@@ -6,6 +6,7 @@
 #include "api/meter_routes.h"
 #include "api/monitor_routes.h"
 #include "api/reconcile_routes.h"
+#include "api/simulate_routes.h"
 #include "api/usage_routes.h"
 #include "counters/memory_counters.h"
 #include "protocols/errors.h"
@@ -64,6 +65,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
   api::add_reconcile_routes(api_.router(), reconciler_);
   api::add_incident_routes(api_.router(), compensator_);
   api::add_alert_routes(api_.router(), quota_.refusals());
+  api::add_simulate_routes(api_.router(), models_);
 }
 
 Node::~Node() { store_.close(); }

@@ -7,6 +7,7 @@ namespace weir::cli {
 
 Command serve_command();
 Command check_command();
+Command simulate_command();
 Command status_command();
 Command key_command();
 Command usage_command();

@@ -1,0 +1,1 @@
+weir_module(simulation weir_quota weir_routing weir_tables)
