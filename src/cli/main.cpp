@@ -11,7 +11,8 @@ std::vector<Command> all_commands() {
   return {
       serve_command(),    check_command(),     status_command(),   key_command(),
       usage_command(),    explain_command(),   plan_command(),     grant_command(),
-      incident_command(), reconcile_command(), simulate_command(),
+      incident_command(), reconcile_command(), simulate_command(), import_command(),
+      migrate_command(),  backup_command(),
   };
 }
 

@@ -33,6 +33,7 @@ class Node final : public http::Service {
   Task<> tidy_up();
 
   Accounts& accounts() { return *accounts_; }
+  Quota& quota() { return quota_; }
 
  private:
   [[nodiscard]] std::shared_ptr<const Config> config() const;

@@ -82,10 +82,7 @@ Task<> reload(Node& node, const ServeOptions& options) {
 int serve(const ServeOptions& options) {
   const std::shared_ptr<const Config> config = read_config(options);
   if (!config) return EXIT_FAILURE;
-  const std::unique_ptr<Store> store = Store::open({.directory = options.data_directory,
-                                                    .database_url = config->database_url,
-                                                    .shares_counters = config->redis.has_value()})
-                                           .value();
+  const std::unique_ptr<Store> store = open_store(*config, options.data_directory);
   const http::ServerOptions listening = server_options(options, config->server);
   const std::unique_ptr<http::Server> server = http::Server::listen(listening).value();
   const MasterKey master = find_master_key(*config, options.data_directory);

@@ -51,6 +51,13 @@ std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_r
   return loaded.config;
 }
 
+std::unique_ptr<Store> open_store(const Config& config, const fs::path& directory) {
+  return Store::open({.directory = directory,
+                      .database_url = config.database_url,
+                      .shares_counters = config.redis.has_value()})
+      .value();
+}
+
 MasterKey find_master_key(const Config& config, const std::string& data_directory) {
   if (!config.master_key.empty()) return {.secret = config.master_key};
   MasterKey key{.file = fs::path{data_directory} / "master_key"};

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "cli/client.h"
+#include "cli/data_options.h"
 #include "cli/display.h"
-#include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "config/setting.h"
 #include "routing/router.h"
@@ -40,12 +40,6 @@ json::value plan_in_file(const std::string& file) {
   return fields;
 }
 
-std::shared_ptr<const Config> simulated_config(const Arguments& given) {
-  std::shared_ptr<const Config> config = read_config({.config_file = given.text("config")});
-  if (!config) throw Failure{Exit::failed, "The config has errors"};
-  return config;
-}
-
 // Its fields, or else its name, which only the gateway knows.
 json::value proposed_plan(const Arguments& given, const Config* config) {
   const std::string plan = given.text("plan");
@@ -74,7 +68,7 @@ json::value replay_trace(const Arguments& given) {
     throw Failure{Exit::bad_usage, fmt::format("--{} is for the ledger, and not a trace", option)};
   }
   const std::string file = given.text("trace");
-  const std::shared_ptr<const Config> config = simulated_config(given);
+  const std::shared_ptr<const Config> config = config_given(given);
   json::value fields = proposed_plan(given, config.get());
   if (fields.is_string()) fields = Client{given}.get("/plans/" + escaped(given.text("plan")));
   const Plan plan = usable(read_proposed_plan(fields), given.text("plan"));
@@ -92,7 +86,7 @@ json::value replay_ledger(const Arguments& given) {
   if (given.has("model") || given.has("time-unit") || given.has("date-order")) {
     throw Failure{Exit::bad_usage, "--model, --time-unit and --date-order are for a trace"};
   }
-  const auto config = given.has("config") ? simulated_config(given) : nullptr;
+  const auto config = given.has("config") ? config_given(given) : nullptr;
   const SimulationOptions options = simulation_options(given);
   json::object body{{"plan", proposed_plan(given, config.get())}, {"top", options.top}};
   if (options.max_tokens) body["max_tokens"] = *options.max_tokens;
@@ -152,9 +146,9 @@ void print_owners_hit(const json::value& report) {
     const json::array& hits = items(at(owner, "limits"));
     const json::value hit = hits.empty() ? json::value() : hits.front();
     const std::string name = shown(owner, is_blank(at(owner, "alias")) ? "id" : "alias");
-    table.add({is_blank(at(owner, "id")) ? "(unnamed)" : shown(owner, "scope") + " " + name, shown(owner, "calls"), shown(owner, "refused"),
-               shown(owner, "shortened"), shown(owner, "delayed"), obstacle_text(hit),
-               shown_time(at(hit, "first_at"))});
+    table.add({is_blank(at(owner, "id")) ? "(unnamed)" : shown(owner, "scope") + " " + name,
+               shown(owner, "calls"), shown(owner, "refused"), shown(owner, "shortened"),
+               shown(owner, "delayed"), obstacle_text(hit), shown_time(at(hit, "first_at"))});
   }
   if (table.empty()) return;
   say("");

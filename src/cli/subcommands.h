@@ -8,6 +8,9 @@ namespace weir::cli {
 Command serve_command();
 Command check_command();
 Command simulate_command();
+Command import_command();
+Command migrate_command();
+Command backup_command();
 Command status_command();
 Command key_command();
 Command usage_command();

@@ -3,6 +3,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include <span>
+
 #include "accounts/record.h"
 #include "cli/display.h"
 

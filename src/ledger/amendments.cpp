@@ -23,7 +23,7 @@ void add_shares(std::vector<Share>& sums, const std::vector<Share>& more, OwnerI
 }  // namespace
 
 void amend(Entry& call, const Entry& amendment) {
-  if (amendment.outcome == Outcome::compensation) return;  // It is one owner's, not the call's.
+  if (is_one_owners(amendment.outcome)) return;  // It is one owner's, not the call's.
   if (amendment.outcome == Outcome::refund) call.outcome = Outcome::refund;
   call.requests += amendment.requests;
   call.usage += amendment.usage;

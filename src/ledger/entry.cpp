@@ -6,8 +6,9 @@
 namespace weir {
 
 std::string_view name_of(Outcome outcome) {
-  constexpr std::array<std::string_view, 6> kNames{"success", "provider_error", "caller_left",
-                                                   "refund",  "correction",     "compensation"};
+  constexpr std::array<std::string_view, 7> kNames{"success", "provider_error", "caller_left",
+                                                   "refund",  "correction",     "compensation",
+                                                   "imported"};
   return kNames.at(static_cast<std::size_t>(outcome));
 }
 

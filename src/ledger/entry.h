@@ -20,7 +20,10 @@ enum class Outcome : std::uint8_t {
   refund,          // Takes back an earlier entry, so its amounts are negative.
   correction,      // The difference between what was charged and what should have been.
   compensation,    // Gives one owner back some of its quota, after an incident.
+  imported,        // What one owner had spent at another gateway.
 };
+// Whether it counts for one owner alone, and so not for the gateway.
+constexpr bool is_one_owners(Outcome outcome) { return outcome >= Outcome::compensation; }
 // Whether it stands for a call, rather than changing what earlier calls were charged.
 constexpr bool is_call(Outcome outcome) { return outcome < Outcome::refund; }
 std::string_view name_of(Outcome outcome);

@@ -52,7 +52,7 @@ void for_each_share(const Entry& entry, absl::FunctionRef<void(OwnerId, const To
   for (const OwnerId owner : {kGateway, owners.team, owners.user, owners.key, owners.customer,
                               deployment_owner(entry.deployment)}) {
     // What the provider billed stands, whatever a customer is given back.
-    if (owner != kGateway || entry.outcome != Outcome::compensation) add_use(owner, owner);
+    if (owner != kGateway || !is_one_owners(entry.outcome)) add_use(owner, owner);
   }
   for (const auto& [owner, id] : entry.tallies) add_use(id, owner);
   for (const auto& [grant, amount] : entry.grants) visit(grant, {.paid = amount});

@@ -32,7 +32,7 @@ struct Takings {
     Nanodollars charged = 0;
     Nanodollars credited = 0;
   };
-  static constexpr std::size_t kOutcomes = static_cast<std::size_t>(Outcome::compensation) + 1;
+  static constexpr std::size_t kOutcomes = static_cast<std::size_t>(Outcome::imported) + 1;
 
   std::map<std::string, OfCalls, std::less<>> by_deployment;  // Metered calls are under "".
   std::array<OfOutcome, kOutcomes> by_outcome;

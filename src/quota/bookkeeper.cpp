@@ -111,7 +111,7 @@ void Bookkeeper::book(Transaction& transaction, Hold& hold, Entry& entry, Manner
     release(outdated);  // Only now, so that the room is never free of both hold and charge.
     counters_.peek(hold.claims, now);
   }
-  if (entry.outcome == Outcome::compensation) return;
+  if (is_one_owners(entry.outcome)) return;
   learn_levels(transaction, hold.claims, hold.parties);
   report_progress(transaction, hold, now);
 }
@@ -121,7 +121,7 @@ void Bookkeeper::queue(Transaction& transaction, Hold& hold, Claims outdated, co
   SharedBooks::Charge charge{.hold = &hold,
                              .outdated = std::move(outdated),
                              .ended = ended,
-                             .is_reported = entry.outcome != Outcome::compensation};
+                             .is_reported = !is_one_owners(entry.outcome)};
   if (manner != Manner::awaited) {
     charge.kept = std::make_unique<Hold>(*this, hold.parties, hold.model, hold.session);
     charge.kept->claims = hold.claims;

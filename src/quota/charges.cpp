@@ -15,9 +15,9 @@ bool misses_tally(const Claim& claim, const Entry& entry) {
              entry.tallies.end();
 }
 
-// Only calls and their refunds move rates, and compensation leaves the gateway's own quotas alone.
+// Only calls and their refunds move rates, and one owner's entry leaves the gateway's quotas alone.
 bool reaches(const Entry& entry, const Claim& claim) {
-  if (entry.outcome == Outcome::compensation && claim.cell.id.owner == kGateway) return false;
+  if (is_one_owners(entry.outcome) && claim.cell.id.owner == kGateway) return false;
   return claim.cell.from_ledger || entry.outcome <= Outcome::refund;
 }
 

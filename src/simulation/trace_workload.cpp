@@ -114,7 +114,7 @@ class TraceSorter {
  private:
   static bool amends_a_call(std::string_view outcome) {
     return std::ranges::any_of(
-        std::array{Outcome::refund, Outcome::correction, Outcome::compensation},
+        std::array{Outcome::refund, Outcome::correction, Outcome::compensation, Outcome::imported},
         [&](Outcome each) { return name_of(each) == outcome; });
   }
 

@@ -21,8 +21,8 @@ std::int64_t read_number(Database& db, std::string_view sql) {
   return rows.next() ? rows.integer(0) : 0;
 }
 
-void check_format(std::int64_t version) {
-  if (version <= kFormatVersion) return;
+std::int64_t checked_format(std::int64_t version) {
+  if (version <= kFormatVersion) return version;
   throw StorageError{fmt::format("a newer weir wrote it (format {}, and this one reads {})",
                                  version, kFormatVersion)};
 }
@@ -42,10 +42,24 @@ std::string with_postgres_types(std::string_view sql) {
 
 std::int64_t random_id() { return static_cast<std::int64_t>(random_number() >> 1U | 1U); }
 
+std::int64_t sqlite_format(Database& db) {
+  return checked_format(read_number(db, "PRAGMA user_version"));
+}
+
+std::int64_t postgres_format(Database& db) {
+  const bool exists =
+      db.query("SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = ('weir', 'format')").next();
+  return exists ? checked_format(read_number(db, "SELECT version FROM format")) : 0;
+}
+
+void begin_exclusive(PostgresDatabase& db) {
+  db.begin_writing();
+  db.run_script(
+      fmt::format("SET LOCAL search_path = weir; SELECT pg_advisory_xact_lock({})", kWriteLock));
+}
+
 void create_sqlite_schema(Database& db) {
-  const std::int64_t version = read_number(db, "PRAGMA user_version");
-  check_format(version);
-  if (version > 0) return;
+  if (sqlite_format(db) > 0) return;
   db.run_script(fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", kSchema, kFormatVersion));
 }
 
@@ -53,19 +67,15 @@ std::int64_t create_postgres_schema(PostgresDatabase& db) {
   if (read_number(db, "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')") == 0) {
     throw StorageError{"its encoding must be UTF8"};
   }
-  db.begin_writing();
-  db.run_script(
-      fmt::format("SET LOCAL search_path = weir; SELECT pg_advisory_xact_lock({})", kWriteLock));
+  begin_exclusive(db);
   if (read_number(db, "SELECT 1 FROM pg_namespace WHERE nspname = 'weir'") == 0) {
     db.run_script("CREATE SCHEMA weir");
   }
-  if (read_number(
-          db, "SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = ('weir', 'format')") == 0) {
+  if (postgres_format(db) == 0) {
     db.run_script(with_postgres_types(kSchema));
     db.run_script(std::string{kClusterSchema});
     db.execute("INSERT INTO format VALUES (?, ?)", kFormatVersion, random_id());
   }
-  check_format(read_number(db, "SELECT version FROM format"));
   const std::int64_t id = read_number(db, "SELECT id FROM format");
   db.commit();
   return id;

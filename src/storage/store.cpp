@@ -7,13 +7,13 @@
 
 #include "core/spare_time.h"
 #include "storage/batch_writer.h"
+#include "storage/sqlite.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFileName = "weir.db";
 constexpr int kReaderThreads = 3;
 constexpr Micros kCatchUpInterval = std::chrono::milliseconds{10};
 constexpr Micros kStepPause = std::chrono::milliseconds{2};
@@ -92,7 +92,7 @@ Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
     if (is_sqlite || !options.directory.empty()) {
       lock = std::make_unique<DirectoryLock>(options.directory);
     }
-    if (is_sqlite) backend = open_sqlite_backend(options.directory / kFileName);
+    if (is_sqlite) backend = open_sqlite_backend(options.directory / kSqliteFileName);
   } catch (const std::runtime_error& error) {
     return cannot_use("the data directory " + options.directory.string(), error);
   }

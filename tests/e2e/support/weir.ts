@@ -65,6 +65,11 @@ export class Weir {
     return run;
   }
 
+  /** Its clock and stores, for a command that works on its data. */
+  get environment(): Record<string, string> {
+    return { ...this.options.clock?.environment(), ...this.stores, ...this.options.env };
+  }
+
   get port(): number {
     return Number(new URL(this.url).port);
   }
@@ -87,8 +92,7 @@ export class Weir {
       if (this.configFile) this.stores.REDIS_URL = await sharedRedisUrl();
       if (clock) this.stores.REDIS_TIME = "false";
     }
-    const environment = { ...clock?.environment(), ...this.stores, ...env };
-    const run = new WeirProcess([...serve, ...args], environment, launcher);
+    const run = new WeirProcess([...serve, ...args], this.environment, launcher);
     this.runs.push(run);
     this.url = await this.printed(/^weir is listening on (\S+)\n/m);
     if (!this.configFile && this.runs.length === 1) {

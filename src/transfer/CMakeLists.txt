@@ -1,0 +1,1 @@
+weir_module(transfer weir_quota weir_http)
