@@ -30,7 +30,7 @@ define({
     agent_id: "string?",
     plan: "string?",
     status: "success|failure",
-    outcome: "success|provider_error|caller_left|refund|correction|compensation",
+    outcome: "success|provider_error|caller_left|refund|correction|compensation|imported",
     "reason?": "string? # Of a correction or compensation",
     amends: "string? # The request_id of the call that it refunds or corrects",
     estimated: "boolean # The provider reported no usage",
