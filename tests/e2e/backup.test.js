@@ -92,7 +92,8 @@ for (const store of ["SQLite", "PostgreSQL"]) {
     const backup = join(scratchDir(), "backup");
     let [settled, isDone] = [0, false];
     const load = (async () => {
-      for (; !isDone && settled < 50_000; settled++) ok(await meterFor(weir, key).settle(`r-${settled}`));
+      for (; !isDone && settled < 50_000; settled++)
+        ok(await meterFor(weir, key).settle(`r-${settled}`));
     })();
     await until(() => settled >= 100, "there are charges");
 

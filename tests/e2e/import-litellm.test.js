@@ -15,8 +15,10 @@ import {
   runWeir,
   scratchDir,
   setup,
+  until,
 } from "./support/index.ts";
 import { DATABASE_PASSWORD, newDatabase, sql } from "./support/postgres.ts";
+import { sharedRedisUrl } from "./support/redis.ts";
 
 const TABLES = readFileSync(new URL("support/litellm.sql", import.meta.url), "utf8");
 const MONTHLY = { budget_duration: "30d", budget_reset_at: "2027-02-01" };
@@ -108,7 +110,8 @@ test("existing keys keep working, under their limits and with this period's spen
   assertRateLimited(await weir.chat("sk-slow"));
   assertOutOfQuota(await weir.chat("sk-spent"));
   for (const alias of ["narrow", "manager"]) assertError(await weir.chat(`sk-${alias}`), 403);
-  for (const alias of ["blocked", "expired", "login"]) assertError(await weir.chat(`sk-${alias}`), 401);
+  for (const alias of ["blocked", "expired", "login"])
+    assertError(await weir.chat(`sk-${alias}`), 401);
   assertOutOfQuota(await weir.chat("sk-app", { user: "capped" }));
   for (const key of ["sk-app", "sk-stale"]) {
     assertError(await weir.chat(key, { user: "banned" }), 403);
@@ -121,7 +124,9 @@ test("existing keys keep working, under their limits and with this period's spen
 test("a repeat applies only what changed in LiteLLM, and a dry run applies nothing", async (t) => {
   const keys = ["busy", "edited", "revoked", "deleted-here", "rotated-here"];
   const { url, weir, run, keyInfo } = await setupImport(t, {
-    VerificationToken: keys.map((alias) => keyRow(alias, { spend: 1, max_budget: 9, rpm_limit: 5 })),
+    VerificationToken: keys.map((alias) =>
+      keyRow(alias, { spend: 1, max_budget: 9, rpm_limit: 5 }),
+    ),
   });
   const rehearsed = await run("--dry-run");
   assertError(await weir.chat("sk-busy"), 401);
@@ -193,7 +198,9 @@ test("a restriction that weir cannot enforce blocks its account until it is name
 });
 
 test("it needs only to read the source, and says what is wrong without the password", async () => {
-  const url = await litellmWith({ VerificationToken: [keyRow("app"), { token: "sk-in-the-clear" }] });
+  const url = await litellmWith({
+    VerificationToken: [keyRow("app"), { token: "sk-in-the-clear" }],
+  });
   const dataDir = join(scratchDir(), "data");
   const run = (from, ...more) =>
     runWeir(["import", "litellm", "--from", from, "--data-dir", dataDir, ...more]);
@@ -201,7 +208,10 @@ test("it needs only to read the source, and says what is wrong without the passw
 
   const rehearsed = await run(readOnly, "--dry-run");
   assert.ok(!existsSync(dataDir));
-  const wrong = [await run(url.replace(DATABASE_PASSWORD, "wrong-secret")), await run(`${url}?schema=x`)];
+  const wrong = [
+    await run(url.replace(DATABASE_PASSWORD, "wrong-secret")),
+    await run(`${url}?schema=x`),
+  ];
   const done = await run(readOnly);
 
   assert.equal(done.stdout, rehearsed.stdout);
@@ -213,7 +223,9 @@ test("it needs only to read the source, and says what is wrong without the passw
 });
 
 test("with LiteLLM's own database_url, weir's tables go beside LiteLLM's", async (t) => {
-  const database_url = await litellmWith({ VerificationToken: [keyRow("app", { spend: 1, max_budget: 3 })] });
+  const database_url = await litellmWith({
+    VerificationToken: [keyRow("app", { spend: 1, max_budget: 3 })],
+  });
   const theirs = () => sql(database_url, `TABLE public."LiteLLM_VerificationToken"`);
   const before = theirs();
   const { weir } = await setup(t, { config: { general_settings: { database_url } } });
@@ -225,4 +237,24 @@ test("with LiteLLM's own database_url, weir's tables go beside LiteLLM's", async
   await weir.start();
   assertHas(await weir.limit("sk-app"), { used: 1, limit: 3 });
   assert.equal(theirs(), before);
+});
+
+test("a cluster that is serving gets the keys, and counts their spend", async (t) => {
+  const DATABASE_URL = await litellmWith({
+    VerificationToken: [keyRow("app", { spend: 1, max_budget: 3 })],
+  });
+  const { weir } = await setup(t, { env: { DATABASE_URL, REDIS_URL: await sharedRedisUrl() } });
+  const importAndSee = async (used) => {
+    const where = ["--config", weir.configFile, "--data-dir", weir.dataDir];
+    const run = await runWeir(["import", "litellm", ...where], weir.environment);
+    assert.equal(run.exit, 0, run.output);
+    const shown = async () => (await weir.get("/v1/usage", "sk-app")).body.limits?.[0].used;
+    await until(async () => (await shown()) === used, `${used} is used`);
+  };
+
+  await importAndSee(1);
+  sql(DATABASE_URL, `UPDATE public."LiteLLM_VerificationToken" SET spend = 3`);
+  await importAndSee(3);
+
+  assertOutOfQuota(await weir.chat("sk-app"));
 });

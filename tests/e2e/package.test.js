@@ -26,16 +26,25 @@ test("the package depends on each library that it links, and on no toolchain", {
 
   assert.ok(owners.length > 5);
   for (const found of owners) {
-    assert.ok(found.split("\n").some((line) => names.includes(line.split(":")[0])), found);
+    // A library may be named by a package that it provides, such as libspdlog1.10-fmt9.
+    const provides = (line) => names.some((name) => name.startsWith(line.split(":")[0]));
+    assert.ok(found.split("\n").some(provides), found);
   }
-  assert.deepEqual(names.filter((name) => /-dev$|node|npm/.test(name)), []);
+  assert.deepEqual(
+    names.filter((name) => /-dev$|node|npm/.test(name)),
+    [],
+  );
   assert.match(output("apt-get", "--simulate", "install", deb), /^(Inst )?weir /m);
   assert.equal(statSync(unpacked("etc/default/weir")).mode & 0o777, 0o600);
 });
 
-test("the unit's command serves the example config, with nothing on the path", { skip }, async (t) => {
+test("the unit's command serves the example config, with nothing on the path", {
+  skip,
+}, async (t) => {
   const unit = readFileSync(unpacked("usr/lib/systemd/system/weir.service"), "utf8");
-  const [, config] = /^ExecStart=weir serve --config (\S+) --data-dir \S+ \$WEIR_OPTIONS$/m.exec(unit);
+  const [, config] = /^ExecStart=weir serve --config (\S+) --data-dir \S+ \$WEIR_OPTIONS$/m.exec(
+    unit,
+  );
   // The launcher is given the built binary as $0, and runs the packaged one in its place.
   const launcher = ["/bin/sh", "-c", `exec '${unpacked("usr/bin/weir")}' "$@"`];
   const env = { PATH: "/nonexistent", DATABASE_URL: "", REDIS_URL: "" };
@@ -52,6 +61,7 @@ test("the manual page has every command", { skip }, () => {
   const page = output("gzip", "-dc", unpacked("usr/share/man/man1/weir.1.gz"));
   const [, listed] = /Subcommands:\n(.*?)\n\n/s.exec(output(BINARY, "--help"));
 
-  for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm)) assert.ok(page.includes(`.SS "weir ${name}"`));
+  for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm))
+    assert.ok(page.includes(`.SS "weir ${name}"`));
   assert.match(page, /\.SS "weir import litellm"\n.*\\-\\-dry\\-run/s);
 });

@@ -35,7 +35,10 @@ async function reportOn(plan, text, ...args) {
 }
 
 const csv = (columns, rows) =>
-  [`time,input_tokens,output_tokens${columns}`, ...rows.map(([s, ...rest]) => [at(s), ...rest])].join("\n");
+  [
+    `time,input_tokens,output_tokens${columns}`,
+    ...rows.map(([s, ...rest]) => [at(s), ...rest]),
+  ].join("\n");
 
 test("the ledger of an unlimited key predicts what a limited one is refused", async (t) => {
   const tight = {
@@ -98,7 +101,10 @@ test("it says who is refused, by what and when, and owners keep their own limits
     "user ada 3 2000 tokens per day 2027-01-13T14:00:00Z",
     "user bob 1 4000 tokens per day 2027-01-13T16:00:00Z",
   ]);
-  assert.deepEqual(report.timeline.map((step) => step.refused), [0, 0, 1, 1, 2]);
+  assert.deepEqual(
+    report.timeline.map((step) => step.refused),
+    [0, 0, 1, 1, 2],
+  );
   assertHas(await simulate({}), { calls: 15, refused: 7, skipped: 0 });
   assertHas(await simulate({ scope: "team" }), { calls: 0, skipped: 15, first_at: null });
   assert.deepEqual(await weir.spendLogs(), before);
@@ -108,7 +114,10 @@ test("a quota starts with its window's earlier use, and refunded calls are left 
   const { meters, simulate } = await setupUsers(t);
 
   assertHas(await simulate({ user_id: "eve", from: at(3700) }), { calls: 3, refused: 3 });
-  assertHas(await simulate({ user_id: "eve", from: at(1800), to: at(7201) }), { calls: 2, refused: 1 });
+  assertHas(await simulate({ user_id: "eve", from: at(1800), to: at(7201) }), {
+    calls: 2,
+    refused: 1,
+  });
   ok(await meters.eve.release("r-0"));
   assertHas(await simulate({ user_id: "eve" }), { calls: 4, refused: 2 });
   const tokyo = { ...daily(2000), timezone: "Asia/Tokyo" };
@@ -117,12 +126,23 @@ test("a quota starts with its window's earlier use, and refunded calls are left 
 
 test("the command replays the ledger, and takes a named plan for a trace", async (t) => {
   const { weir } = await setupUsers(t);
-  const run = (...args) => runWeir(["simulate", "--url", weir.url, "--api-key", weir.masterKey, ...args]);
+  const run = (...args) =>
+    runWeir(["simulate", "--url", weir.url, "--api-key", weir.masterKey, ...args]);
   ok(await weir.post("/plans", { name: "one", rpm_limit: 1 }));
   const yaml = writeConfig("limits:\n  - {unit: tokens, per: day, limit: 2_000}\n");
 
   const { stdout } = await run("--plan", yaml, "--user", "ada");
-  const traced = await run("--plan", "one", "--json", fileOf(csv("", [[0, 1, 1], [1, 1, 1]])));
+  const traced = await run(
+    "--plan",
+    "one",
+    "--json",
+    fileOf(
+      csv("", [
+        [0, 1, 1],
+        [1, 1, 1],
+      ]),
+    ),
+  );
 
   assert.match(stdout, /Refused +3 \(60\.0%\)/);
   assert.match(stdout, /user ada +5 +3 +0 +0 +2000 tokens per day +2027-01-13 14:00/);
@@ -158,10 +178,18 @@ test("Azure's and Mooncake's formats are read as they are, with no gateway", asy
   const mooncake = [];
   for (const second of [10, 40, 70]) {
     azure.push(`${at(second).replace("T", " ").replace("Z", "0000")},300,40`);
-    const row = { timestamp: second * 1000, input_length: 300, output_length: 40, hash_ids: [0, 1] };
+    const row = {
+      timestamp: second * 1000,
+      input_length: 300,
+      output_length: 40,
+      hash_ids: [0, 1],
+    };
     mooncake.push(JSON.stringify(row));
   }
-  for (const [lines, first_at] of [[azure, "2027-01-13T12:00:40Z"], [mooncake, "1970-01-01T00:00:40Z"]]) {
+  for (const [lines, first_at] of [
+    [azure, "2027-01-13T12:00:40Z"],
+    [mooncake, "1970-01-01T00:00:40Z"],
+  ]) {
     const report = await reportOn({ rpm_limit: 1 }, lines.join("\r\n"));
     assertHas(report, { calls: 3, refused: 1, served: { tokens: 680, usd: 0 } });
     assertHas(report.limits[0], { code: "rate_limit_exceeded", first_at });
@@ -169,19 +197,36 @@ test("Azure's and Mooncake's formats are read as they are, with no gateway", asy
 });
 
 test("calls wait behind holds, are cut to what a quota affords, and overlap", async () => {
-  const two = (duration) => csv(",duration_ms", [[0, 100, 100, duration], [1, 100, 100, duration]]);
+  const two = (duration) =>
+    csv(",duration_ms", [
+      [0, 100, 100, duration],
+      [1, 100, 100, duration],
+    ]);
 
   assertHas(await reportOn(daily(5000), two(10_000)), { refused: 0, delayed: 1 });
   assertHas(await reportOn(daily(5000), two(60_000)), { refused: 1, delayed: 0 });
-  assertHas(await reportOn(daily(5000), two(60_000), "--max-tokens", "500"), { refused: 0, delayed: 0 });
+  assertHas(await reportOn(daily(5000), two(60_000), "--max-tokens", "500"), {
+    refused: 0,
+    delayed: 0,
+  });
   assertHas(await reportOn(daily(350), two(10)), { shortened: 1, served: { tokens: 350, usd: 0 } });
-  assertHas(await reportOn({ max_output_tokens: 30 }, two(10)), { shortened: 2, served: { tokens: 260, usd: 0 } });
+  assertHas(await reportOn({ max_output_tokens: 30 }, two(10)), {
+    shortened: 2,
+    served: { tokens: 260, usd: 0 },
+  });
   assertHas(await reportOn({ max_parallel_requests: 1 }, two(1001)), { refused: 1 });
   assertHas(await reportOn({ max_parallel_requests: 1 }, two(1000)), { refused: 0 });
 });
 
 test("models, prices, sessions, cached tokens and soft limits count as on a gateway", async () => {
-  const rows = [0, 10, 20].map((second, i) => [second, 1000, 0, "sk-secret", i < 2 ? "a" : "b", 1000]);
+  const rows = [0, 10, 20].map((second, i) => [
+    second,
+    1000,
+    0,
+    "sk-secret",
+    i < 2 ? "a" : "b",
+    1000,
+  ]);
   const trace = csv(",key,session_id,cached_tokens", rows);
 
   const sessions = await reportOn(daily(1500, { scope: "session" }), trace);
@@ -201,7 +246,14 @@ test("models, prices, sessions, cached tokens and soft limits count as on a gate
 test("a trace that is broken or ambiguous is refused, with its line", async () => {
   const offsets = "time,input_tokens,output_tokens\n0,1,1\n30,1,1\n";
   const wrong = [
-    [{}, csv("", [[0, 1, 1], [1, "many", 1]]), /calls\.csv: Line 3: input_tokens "many"/],
+    [
+      {},
+      csv("", [
+        [0, 1, 1],
+        [1, "many", 1],
+      ]),
+      /calls\.csv: Line 3: input_tokens "many"/,
+    ],
     [{}, "time,input_tokens\n", /output_tokens/],
     [{}, offsets, /Line 2: .* give the time unit/],
     [{ max_budget: 1 }, csv("", [[0, 1, 1]]), /model is needed/],
