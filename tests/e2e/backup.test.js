@@ -3,8 +3,10 @@ import { cpSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
+  assertHas,
   assertServed,
   configFor,
+  HOUR,
   meterFor,
   ok,
   runWeir,
@@ -42,8 +44,12 @@ test("migrate carries everything over, and the gateway goes on from there", asyn
   const first = await old.chat(key, {}, once);
   ok(await meterFor(old, key).settle("r-1"));
   ok(await old.post("/grants", { id: "g", key, unit: "tokens", amount: 5, duration: "1d" }));
+  const range = { from: new Date(Date.now() - HOUR).toISOString(), to: new Date().toISOString() };
+  const incident = { title: "Trouble", ...range, compensation: { strategy: "refund" } };
+  ok(await old.post("/incidents", { id: "a", ...incident }));
+  ok(await old.post("/incidents/a/apply", {}));
   const views = async (weir) => {
-    const paths = ["/spend/logs", "/audit", "/grants", `/key/info?key=${key}`];
+    const paths = ["/spend/logs", "/audit", "/grants", "/incidents", `/key/info?key=${key}`];
     const replies = await Promise.all(paths.map((path) => weir.get(path)));
     return [await weir.usage(key), ...replies.map(ok)];
   };
@@ -59,13 +65,16 @@ test("migrate carries everything over, and the gateway goes on from there", asyn
   assert.equal(run.exit, 0, run.output);
   assert.match(repeated.stderr, /already holds data/);
   assert.deepEqual([whileRunning.exit, repeated.exit], [1, 1]);
-  assert.equal(JSON.parse(run.stdout).rows.entries, 2);
+  assertHas(JSON.parse(run.stdout).rows, { entries: 3, incidents: 1, receipts: 1 });
   const weir = await gateway(t, { database_url });
   assert.deepEqual(await views(weir), before);
   assert.equal((await weir.chat(key, {}, once)).text, first.text);
   assert.equal(ok(await meterFor(weir, key).settle("r-1")).duplicate, true);
   assertServed(await weir.chat(await weir.makeKey()));
   assert.equal((await weir.spendLogs()).length, 3);
+  ok(await weir.post("/incidents", { id: "b", ...incident }));
+  ok(await weir.post("/incidents/a/apply", {}));
+  assert.equal((await weir.usage(key)).receipts.length, 1);
 });
 
 test("a migration that fails half-way leaves the database empty", async (t) => {
