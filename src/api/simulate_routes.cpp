@@ -18,10 +18,10 @@ constexpr std::size_t kTraceBytesMax = std::size_t{32} << 20U;
 
 struct WhatIf {
   Plan plan;
-  SimulationOptions options;
-  LedgerChoice ledger;
+  simulation::SimulationOptions options;
+  simulation::LedgerChoice ledger;
   const json::string* trace = nullptr;
-  TraceOptions trace_options;
+  simulation::TraceOptions trace_options;
 };
 
 Result<Plan> plan_named(const Call& call, Database& db, std::string_view name) {
@@ -33,7 +33,8 @@ Result<Plan> plan_named(const Call& call, Database& db, std::string_view name) {
   return stored_plan(stored->name, stored->fields);
 }
 
-Result<> choose_calls(const Call& call, Database& db, Fields& fields, LedgerChoice& choice) {
+Result<> choose_calls(const Call& call, Database& db, Fields& fields,
+                      simulation::LedgerChoice& choice) {
   choice.to = fields.time("to").value_or(call.now + Micros{1});
   choice.from = fields.time("from").value_or(std::max(kEpoch, choice.to - std::chrono::days{7}));
   if (choice.from >= choice.to) fields.fail("from", "must be before to");
@@ -53,12 +54,12 @@ Result<WhatIf> read_what_if(const Call& call, Database& db) {
   Fields fields = call.fields();
   fields.require({"plan"});
   const json::value* given = fields.value("plan");
-  WhatIf what_if{
-      .options = {
-          fields.integer("max_tokens", 1, INT32_MAX),
-          fields.integer("top", 0, kSimulatedOwnersShownMax).value_or(kSimulatedOwnersShown),
-          call.now}};
-  what_if.ledger.scope = owner_scope(fields.choice("scope", {"key", "user", "team", "customer"}));
+  WhatIf what_if{.options = {fields.integer("max_tokens", 1, INT32_MAX),
+                             fields.integer("top", 0, simulation::kSimulatedOwnersShownMax)
+                                 .value_or(simulation::kSimulatedOwnersShown),
+                             call.now}};
+  what_if.ledger.scope =
+      simulation::owner_scope(fields.choice("scope", {"key", "user", "team", "customer"}));
   if (const json::value* trace = fields.value("trace")) {
     what_if.trace = trace->if_string();
     if (what_if.trace == nullptr) fields.fail("trace", "must be the text of a file");
@@ -70,8 +71,8 @@ Result<WhatIf> read_what_if(const Call& call, Database& db) {
     return chosen.error();
   }
   if (const Result<> checked = fields.check(); !checked) return checked.error();
-  Result<Plan> plan =
-      given->is_string() ? plan_named(call, db, given->get_string()) : read_proposed_plan(*given);
+  Result<Plan> plan = given->is_string() ? plan_named(call, db, given->get_string())
+                                         : simulation::read_proposed_plan(*given);
   if (!plan) return plan.error();
   what_if.plan = std::move(*plan);
   return what_if;
@@ -98,8 +99,8 @@ class Simulator {
     const Result<WhatIf> what_if = co_await services.store.read(read);
     if (!what_if) co_return what_if.error();
     const std::shared_ptr<const Catalogue> catalogue = models_.catalogue();
-    Proposal proposal{*catalogue->config(), what_if->plan};
-    Workload workload;
+    simulation::Proposal proposal{*catalogue->config(), what_if->plan};
+    simulation::Workload workload;
     if (what_if->trace == nullptr) {
       const Result<> loaded = co_await read_workload(workload, services.ledger, services.accounts,
                                                      proposal, what_if->ledger, call.now);
@@ -111,8 +112,8 @@ class Simulator {
     co_return reply;
   }
 
-  static Result<Reply> report_on(Workload workload, const WhatIf& what_if, Proposal& proposal,
-                                 const Catalogue& catalogue) {
+  static Result<Reply> report_on(simulation::Workload workload, const WhatIf& what_if,
+                                 simulation::Proposal& proposal, const Catalogue& catalogue) {
     if (what_if.trace != nullptr) {
       const Result<> read =
           read_workload(workload, *what_if.trace, proposal, what_if.trace_options);

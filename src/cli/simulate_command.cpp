@@ -36,7 +36,7 @@ json::value plan_in_file(const std::string& file) {
   json::value fields = document ? config::Setting{*document, report}.json() : json::value();
   if (report.has_errors()) throw Failure{Exit::failed, report.errors().front()};
   if (fields.is_object()) fields.get_object().emplace("name", file);
-  usable(read_proposed_plan(fields), file);
+  usable(simulation::read_proposed_plan(fields), file);
   return fields;
 }
 
@@ -55,9 +55,10 @@ json::value proposed_plan(const Arguments& given, const Config* config) {
   return is_file ? plan_in_file(plan) : json::value(plan);
 }
 
-SimulationOptions simulation_options(const Arguments& given) {
-  SimulationOptions options{.top = given.integer("top", 0, kSimulatedOwnersShownMax),
-                            .now = SystemClock{}.now()};
+simulation::SimulationOptions simulation_options(const Arguments& given) {
+  simulation::SimulationOptions options{
+      .top = given.integer("top", 0, simulation::kSimulatedOwnersShownMax),
+      .now = SystemClock{}.now()};
   if (given.has("max-tokens")) options.max_tokens = given.integer("max-tokens", 1, INT32_MAX);
   return options;
 }
@@ -71,11 +72,12 @@ json::value replay_trace(const Arguments& given) {
   const std::shared_ptr<const Config> config = config_given(given);
   json::value fields = proposed_plan(given, config.get());
   if (fields.is_string()) fields = Client{given}.get("/plans/" + escaped(given.text("plan")));
-  const Plan plan = usable(read_proposed_plan(fields), given.text("plan"));
-  Proposal proposal{*config, plan};
-  Workload workload;
-  const TraceOptions options{owner_scope(given.text("scope")), given.text("model"),
-                             given.text("time-unit"), given.text("date-order")};
+  const Plan plan = usable(simulation::read_proposed_plan(fields), given.text("plan"));
+  simulation::Proposal proposal{*config, plan};
+  simulation::Workload workload;
+  const simulation::TraceOptions options{simulation::owner_scope(given.text("scope")),
+                                         given.text("model"), given.text("time-unit"),
+                                         given.text("date-order")};
   usable(read_workload(workload, read_file(file), proposal, options), file);
   Router router;
   const auto catalogue = Catalogue::build(config, {}, router).value();
@@ -87,7 +89,7 @@ json::value replay_ledger(const Arguments& given) {
     throw Failure{Exit::bad_usage, "--model, --time-unit and --date-order are for a trace"};
   }
   const auto config = given.has("config") ? config_given(given) : nullptr;
-  const SimulationOptions options = simulation_options(given);
+  const simulation::SimulationOptions options = simulation_options(given);
   json::object body{{"plan", proposed_plan(given, config.get())}, {"top", options.top}};
   if (options.max_tokens) body["max_tokens"] = *options.max_tokens;
   if (given.has("scope")) body["scope"] = given.text("scope");

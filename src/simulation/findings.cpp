@@ -5,7 +5,7 @@
 #include "limits/limit_json.h"
 #include "protocols/errors.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 // A step that cuts the time into few enough parts to read.
@@ -152,4 +152,4 @@ json::object Findings::report(std::int64_t top) const {
   return report;
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -5,7 +5,7 @@
 #include "core/json.h"
 #include "simulation/replay.h"
 
-namespace weir {
+namespace weir::simulation {
 
 // Sums the fates of a workload's calls by owner, by limit and by time.
 class Findings {
@@ -59,4 +59,4 @@ class Findings {
   std::map<std::string, const Limit*> limits_;  // By their JSON.
 };
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -10,7 +10,7 @@
 #include "quota/claims.h"
 #include "quota/rebuild.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 constexpr std::int64_t kEntriesPerRead = 20'000;
@@ -161,4 +161,4 @@ Task<Result<>> read_workload(Workload& workload, Ledger& ledger, const Accounts&
   co_return co_await read_earlier_use(workload, ledger, start);
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -5,7 +5,7 @@
 #include "simulation/proposal.h"
 #include "simulation/workload.h"
 
-namespace weir {
+namespace weir::simulation {
 
 // Which of the ledger's calls to replay, and whose plan the proposed one would be.
 struct LedgerChoice {
@@ -20,4 +20,4 @@ struct LedgerChoice {
 Task<Result<>> read_workload(Workload& workload, Ledger& ledger, const Accounts& accounts,
                              Proposal& proposal, const LedgerChoice& choice, Time now);
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -3,7 +3,7 @@
 #include "accounts/field_rules.h"
 #include "accounts/subscription.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 std::string settings_text(const Record& record) {
@@ -50,4 +50,4 @@ void Proposal::add_budget(const Record& budget) {
   catalog_.publish({budget, settings_text(budget)});
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -2,7 +2,7 @@
 
 #include "accounts/catalog.h"
 
-namespace weir {
+namespace weir::simulation {
 
 // A plan that is on trial, and the terms that it would give an owner.
 class Proposal {
@@ -25,4 +25,4 @@ Result<Plan> read_proposed_plan(const json::value& fields);
 // "key", "user", "team" or "customer". Empty for any other text.
 std::optional<Scope> owner_scope(std::string_view name);
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -9,7 +9,7 @@
 #include "quota/recent_outputs.h"
 #include "quota/verdict.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 constexpr Micros kTimeToFirstToken = std::chrono::milliseconds{300};
@@ -210,4 +210,4 @@ void replay(Subject& subject, const Assumptions& assumptions, const FateObserver
   replayer.run_until(Time::max() - Micros{1});
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

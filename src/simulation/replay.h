@@ -6,7 +6,7 @@
 #include "simulation/workload.h"
 
 // The steps of Quota::admit and Quota::settle, on a simulated clock and without the ledger.
-namespace weir {
+namespace weir::simulation {
 
 // What the calls' records do not say.
 struct Assumptions {
@@ -39,4 +39,4 @@ using FateObserver = std::function<void(const PastCall&, const Fate&)>;
 // Tells of each of the subject's calls once. A refused call does not come back.
 void replay(Subject& subject, const Assumptions& assumptions, const FateObserver& observe);
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -6,7 +6,7 @@
 #include "simulation/findings.h"
 #include "simulation/replay.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 bool lacks_a_price(const Subject& subject) {
@@ -66,4 +66,4 @@ Result<json::object> simulate(Workload& workload, const Plan& plan, const Catalo
   return report;
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -5,7 +5,7 @@
 #include "simulation/proposal.h"
 #include "simulation/workload.h"
 
-namespace weir {
+namespace weir::simulation {
 
 inline constexpr std::int64_t kSimulatedOwnersShown = 100;
 inline constexpr std::int64_t kSimulatedOwnersShownMax = 100'000;
@@ -20,4 +20,4 @@ struct SimulationOptions {
 Result<json::object> simulate(Workload& workload, const Plan& plan, const Catalogue& catalogue,
                               const SimulationOptions& options);
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "tables/reader.h"
 
-namespace weir {
+namespace weir::simulation {
 namespace {
 
 constexpr std::int64_t kTracedTokensMax = 1'000'000'000;
@@ -174,4 +174,4 @@ Result<> read_workload(Workload& workload, std::string_view trace, Proposal& pro
   return {};
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -3,7 +3,7 @@
 #include "simulation/proposal.h"
 #include "simulation/workload.h"
 
-namespace weir {
+namespace weir::simulation {
 
 struct TraceOptions {
   std::optional<Scope> scope;  // Whose each call is. Empty: the first such column that there is.
@@ -16,4 +16,4 @@ struct TraceOptions {
 Result<> read_workload(Workload& workload, std::string_view trace, Proposal& proposal,
                        const TraceOptions& options);
 
-}  // namespace weir
+}  // namespace weir::simulation

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace weir {
+namespace weir::simulation {
 
 Result<> Workload::add(Subject& subject, PastCall call, std::string_view model,
                        std::string_view session) {
@@ -23,4 +23,4 @@ const std::string* Workload::keep(std::string_view name) {
   return found == names_.end() ? &*names_.emplace(name).first : &*found;
 }
 
-}  // namespace weir
+}  // namespace weir::simulation

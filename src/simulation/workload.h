@@ -10,7 +10,7 @@
 #include "accounts/caller.h"
 
 // The calls that a simulation replays, from the ledger or from a trace.
-namespace weir {
+namespace weir::simulation {
 
 inline constexpr std::int64_t kReplayedCallsMax = 5'000'000;
 
@@ -54,4 +54,4 @@ class Workload {
   std::int64_t size_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::simulation
