@@ -154,9 +154,10 @@ class Builder final : public YAML::EventHandler {
   std::size_t bytes_ = 0;
 };
 
-std::string_view invisible_cause(std::string_view yaml) {
+std::string_view likely_cause(std::string_view yaml) {
   if (yaml.find("\n\t") != std::string_view::npos) return "; indent with spaces, not tabs";
   if (yaml.find("\u00a0") != std::string_view::npos) return "; the file has a no-break space";
+  if (yaml.starts_with("```")) return "; remove the ``` lines around it";
   return "";
 }
 
@@ -213,7 +214,7 @@ std::optional<Node> parse_document(std::string_view yaml, Report& report) {
                  "a second YAML document starts here; check the indentation and any ---");
   } catch (const YAML::Exception& failure) {
     report.error(std::max(failure.mark.line + 1, 1),
-                 fmt::format("cannot be read as YAML: {}{}", failure.msg, invisible_cause(text)));
+                 fmt::format("cannot be read as YAML: {}{}", failure.msg, likely_cause(text)));
   }
   return std::nullopt;
 }

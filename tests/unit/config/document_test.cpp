@@ -59,6 +59,7 @@ TEST_F(Yaml, NothingIsDroppedInSilence) {
   EXPECT_THAT(load("plans: {}").warnings, say("has no model"));
   EXPECT_THAT(load("").errors, say("the file is empty"));
   EXPECT_THAT(load("plans:\n\t- a").errors, say("not tabs"));
+  EXPECT_THAT(load("```yaml\nplans: {}\n```").errors, say("remove the ```"));
 }
 
 TEST_F(Yaml, SizeNestingAndExpansionAreBounded) {
