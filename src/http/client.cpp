@@ -44,14 +44,14 @@ class WireRequest {
   ~WireRequest() = default;
 
   Pieces unsent;
+  std::size_t body_bytes = 0;
 
  private:
   std::string_view end_of_head(const ClientRequest& request) {
-    std::size_t length = 0;
-    for (const auto piece : request.body) length += piece.size();
-    if (length == 0 && (request.method == "GET" || request.method == "HEAD")) return "\r\n";
+    for (const auto piece : request.body) body_bytes += piece.size();
+    if (body_bytes == 0 && (request.method == "GET" || request.method == "HEAD")) return "\r\n";
     char* start = length_line_.data();
-    return {start, fmt::format_to(start, FMT_COMPILE("content-length: {}\r\n\r\n"), length)};
+    return {start, fmt::format_to(start, FMT_COMPILE("content-length: {}\r\n\r\n"), body_bytes)};
   }
 
   std::array<char, 48> length_line_{};
@@ -114,6 +114,8 @@ class PooledCall final : public ClientCall {
     reader_.emplace(request.method == "HEAD" ? Kind::response_without_body : Kind::response,
                     kResponseHeadBytesMax);
     WireRequest wire{request};
+    co_await Reactor::current().convoy.halt(wire.body_bytes);
+    if (cancelled_) co_return Fault::cancelled;
     Io io = channel_->write(wire.unsent);
     // A server that refuses a large request may answer and stop reading.
     while (io == Io::wants_write && !has_answered_early()) {

@@ -12,6 +12,7 @@
 
 #include "core/log.h"
 #include "http/buffer.h"
+#include "http/poller.h"
 #include "http/timer_queue.h"
 
 namespace weir::http {
@@ -21,46 +22,6 @@ namespace asio = boost::asio;
 using Executor = asio::io_context::executor_type;
 using ErrorCode = boost::system::error_code;
 using SteadyClock = std::chrono::steady_clock;
-
-class AsioDescriptor final : public Descriptor,
-                             public std::enable_shared_from_this<AsioDescriptor> {
- public:
-  AsioDescriptor(std::shared_ptr<asio::io_context> context, int fd, Listener& listener)
-      : context_{std::move(context)}, stream_{context_->get_executor(), fd}, listener_{listener} {}
-
-  void notify_readable() override {
-    if (std::exchange(reading_, true)) return;
-    // Asio never drops its interest in writing, which would wake the loop at each later wait.
-    if (!writing_ && std::exchange(watched_writes_, false)) stream_.assign(stream_.release());
-    wait<&AsioDescriptor::reading_, &Listener::on_readable>(Stream::wait_read);
-  }
-
-  void notify_writable() override {
-    if (std::exchange(writing_, true)) return;
-    watched_writes_ = true;
-    wait<&AsioDescriptor::writing_, &Listener::on_writable>(Stream::wait_write);
-  }
-
- private:
-  using Stream = asio::posix::basic_stream_descriptor<Executor>;
-
-  template <bool AsioDescriptor::* kWaiting, void (Listener::*kCall)()>
-  void wait(Stream::wait_type type) {
-    stream_.async_wait(type, [weak = weak_from_this()](const ErrorCode& /*seen by the next I/O*/) {
-      AsioDescriptor* self = weak.lock().get();
-      if (self == nullptr) return;
-      self->*kWaiting = false;
-      (self->listener_.*kCall)();
-    });
-  }
-
-  std::shared_ptr<asio::io_context> context_;  // A descriptor may outlive its loop.
-  Stream stream_;
-  Listener& listener_;
-  bool reading_ = false;
-  bool writing_ = false;
-  bool watched_writes_ = false;
-};
 
 void run_logging_failure(Job& job) {
   try {
@@ -75,6 +36,8 @@ class AsioReactor final : public Reactor {
   void run(Job first) override {
     const Running running{*this};
     const auto keep_alive = asio::make_work_guard(*context_);
+    sockets_ = std::make_unique<Readiness>(*context_, poller_->fd());
+    await_sockets();
     first();
     context_->run();
   }
@@ -106,7 +69,7 @@ class AsioReactor final : public Reactor {
   }
 
   std::shared_ptr<Descriptor> adopt(int fd, Descriptor::Listener& listener) override {
-    return std::make_shared<AsioDescriptor>(context_, fd, listener);
+    return poller_->adopt(fd, listener);
   }
 
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) override {
@@ -117,6 +80,7 @@ class AsioReactor final : public Reactor {
 
  private:
   using Alarm = asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
+  using Readiness = asio::posix::basic_stream_descriptor<Executor>;
   using Signals = asio::basic_signal_set<Executor>;
 
   // Makes the loop this thread's own for a scope. Scopes may nest.
@@ -141,6 +105,9 @@ class AsioReactor final : public Reactor {
 
   void retire() override {
     destroy_locals();
+    if (sockets_) sockets_->release();  // The poller closes it.
+    sockets_.reset();
+    poller_.reset();
     signals_.reset();
     alarm_.reset();
     std::unique_lock lock{mutex_};
@@ -149,12 +116,20 @@ class AsioReactor final : public Reactor {
     lock.unlock();  // Destroying a job may post another.
   }
 
+  void await_sockets() {
+    sockets_->async_wait(Readiness::wait_read, [this](const ErrorCode& ended) {
+      if (ended) return;
+      poller_->dispatch(convoy);
+      await_sockets();
+    });
+  }
+
   void run_posted() {
     {
       const std::scoped_lock lock{mutex_};
       posted_.swap(batch_);
     }
-    for (Job& job : batch_) run_logging_failure(job);
+    convoy.run(batch_.size(), [this](std::size_t i) { run_logging_failure(batch_[i]); });
     batch_.clear();
   }
 
@@ -189,6 +164,8 @@ class AsioReactor final : public Reactor {
   std::mutex mutex_;  // Guards posted_, and context_ against other threads.
   std::shared_ptr<asio::io_context> context_ =
       std::make_shared<asio::io_context>(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO);
+  std::shared_ptr<Poller> poller_ = std::make_shared<Poller>();
+  std::unique_ptr<Readiness> sockets_;
   std::vector<Job> posted_;
   std::vector<Job> batch_;
   TimerQueue timers_;

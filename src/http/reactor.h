@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/loop.h"
+#include "http/convoy.h"
 
 namespace weir::http {
 
@@ -59,6 +60,8 @@ class Reactor : public Loop {
     if (!slot) slot = std::make_shared<T>();
     return *static_cast<T*>(slot.get());
   }
+
+  Convoy convoy;
 
  protected:
   virtual void retire() = 0;

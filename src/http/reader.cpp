@@ -62,7 +62,9 @@ Task<Fault> Reader::read(Channel& channel, Until goal, Patience patience,
     const Fault fault = co_await channel.readable(*due);
     if (fault != Fault::none) co_return fault;
     const std::size_t before = body_.size();
-    receive(channel);
+    const Transfer transfer = channel.read(free_space());
+    if (!streaming_) co_await Reactor::current().convoy.halt(body_.size() + transfer.bytes);
+    accept(transfer);
     gained = body_.size() - before;
   }
 }
@@ -82,8 +84,9 @@ std::optional<Fault> Reader::outcome(Until goal, std::size_t max_body_bytes) con
   return std::nullopt;
 }
 
-void Reader::receive(Channel& channel) {
-  const Transfer transfer = channel.read(free_space());
+void Reader::receive(Channel& channel) { accept(channel.read(free_space())); }
+
+void Reader::accept(Transfer transfer) {
   if (transfer.io == Io::done) {
     unparsed_ = {unparsed_.data(), unparsed_.size() + transfer.bytes};
     parse();

@@ -53,6 +53,7 @@ class Reader {
 
  private:
   [[nodiscard]] std::optional<Fault> outcome(Until goal, std::size_t max_body_bytes) const;
+  void accept(Transfer transfer);
   void parse();
   void parse_head();
   void park();

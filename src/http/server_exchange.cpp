@@ -184,6 +184,7 @@ Task<bool> ServerExchange::send_part(std::string_view data, bool last) {
     if (data.empty()) after.remove_prefix(2);
   }
   std::array pieces{std::exchange(head_, {}), before, data, after};
+  if (last) co_await Reactor::current().convoy.halt(data.size());
   const Fault fault = co_await link_.channel.write_all(pieces, link_.options.write_timeout);
   head_buffer_.release();
   if (fault != Fault::none) {
