@@ -3,5 +3,9 @@ add_executable(weir ${sources})
 target_link_libraries(weir PRIVATE weir_api weir_gateway weir_insight weir_transfer CLI11::CLI11)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 weir_compile_in_batches(weir)
-# The option parser runs once, and takes longer to optimise than the rest of this folder.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# It stands in for malloc by being linked. Sanitizers bring their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(weir PRIVATE -Wl,--no-as-needed mimalloc -Wl,--as-needed)
+endif()
