@@ -161,7 +161,8 @@ void build(const char* input_path, const char* output_path) {
 
   std::ofstream output{output_path, std::ios::binary};
   output.write(reinterpret_cast<const char*>(tables.get()), sizeof(Tables));
-  output.write(reinterpret_cast<const char*>(trie.data()), std::ssize(trie) * sizeof(TrieNode));
+  output.write(reinterpret_cast<const char*>(trie.data()),
+               static_cast<std::streamsize>(trie.size() * sizeof(TrieNode)));
   require(output.flush().good(), "cannot write the output");
 }
 

@@ -8,27 +8,49 @@
 #include <cstdint>
 #include <cstring>
 
+#include "http/message.h"
+
 namespace weir {
 namespace {
 
-using Lanes = signed char __attribute__((vector_size(16)));
-constexpr std::ptrdiff_t kBlockBytes = 2 * sizeof(Lanes);
+constexpr std::ptrdiff_t kBlockBytes = 64;
+static_assert(kBlockBytes <= http::kBodyPadding);
 
-Lanes load(const char* at) {
-  Lanes lanes;
-  std::memcpy(&lanes, at, sizeof lanes);
-  return lanes;
+using Bytes16 = signed char __attribute__((vector_size(16)));
+using Bytes32 = signed char __attribute__((vector_size(32)));
+
+// The first block with an escape that is not one of the four commonest, or `end`.
+template <typename Lanes>
+[[gnu::always_inline]] inline const char* scan_blocks(const char* at, const char* end) {
+  for (; at < end; at += kBlockBytes) {
+    Lanes rare{};
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kBlockBytes; i += sizeof(Lanes)) {
+      Lanes here;
+      Lanes next;
+      std::memcpy(&here, at + i, sizeof here);
+      std::memcpy(&next, at + i + 1, sizeof next);
+      rare |= (here == '\\') & ~((next == 'n') | (next == '"') | (next == 't') | (next == '\\'));
+    }
+    std::array<Bytes16, sizeof(Lanes) / sizeof(Bytes16)> parts;  // NOLINT(*-member-init)
+    std::memcpy(parts.data(), &rare, sizeof rare);
+    const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(parts.front() | parts.back());
+    if ((words[0] | words[1]) != 0) return at;
+  }
+  return end;
 }
 
-Lanes rare_escapes(const char* at) {
-  const Lanes next = load(at + 1);
-  return (load(at) == '\\') & ~((next == 'n') | (next == '"') | (next == 't') | (next == '\\'));
+#ifdef __x86_64__
+[[gnu::target("avx2")]] const char* scan_wide_blocks(const char* at, const char* end) {
+  return scan_blocks<Bytes32>(at, end);
 }
+#endif
 
-bool has_rare_escape(const char* block) {
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(
-      rare_escapes(block) | rare_escapes(block + sizeof(Lanes)));
-  return (halves[0] | halves[1]) != 0;
+const char* find_rare_escape(const char* at, const char* end) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return scan_wide_blocks(at, end);
+#endif
+  return scan_blocks<Bytes16>(at, end);
 }
 
 enum class Unit : std::uint8_t { invalid, whole, high_half, low_half };
@@ -56,11 +78,7 @@ int escape_size(const char* at) {
 bool escapes_are_valid(std::string_view json) {
   const char* const end = json.data() + json.size();
   const char* checked = json.data();  // Never inside an escape.
-  for (const char* at = checked; at < end;) {
-    if (!has_rare_escape(at)) {
-      at += kBlockBytes;
-      continue;
-    }
+  for (const char* at = checked; (at = find_rare_escape(at, end)) < end;) {
     const char* const block_end = std::min(at + kBlockBytes, end);
     // Only the start of a run of backslashes shows which of them are escaped themselves.
     while (at > checked && at[-1] == '\\') --at;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/text.h"
 #include "http/message.h"
 #include "protocols/json_escapes.h"
 #include "protocols/json_reader.h"
@@ -24,6 +25,10 @@ constexpr Json kAbsent;
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
 bool may_fold(char c) { return (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) >= 0x80; }
 
+struct BadNumber {
+  std::string member;
+};
+
 std::string describe(const simdjson_error& error) {
   switch (error.error()) {
     case simdjson::DEPTH_ERROR:
@@ -37,7 +42,7 @@ std::string describe(const simdjson_error& error) {
 
 }  // namespace
 
-// Its members throw simdjson_error.
+// Its members throw simdjson_error or BadNumber.
 class JsonTreeBuilder {
  public:
   explicit JsonTreeBuilder(std::string_view text) : text_{text} {}
@@ -84,7 +89,7 @@ class JsonTreeBuilder {
       for (ondemand::value item : value.get_array()) end = add(item, {}, depth + 1);
       end = past_bracket(end);
     } else {
-      check_scalar(value, type);
+      check_scalar(value, type, key);
       for (end = token.data() + token.size(); is_space(end[-1]);) --end;
     }
 
@@ -98,11 +103,11 @@ class JsonTreeBuilder {
     return end;
   }
 
-  static void check_scalar(ondemand::value& value, json_type type) {
+  static void check_scalar(ondemand::value& value, json_type type, const Key& key) {
     if (type == json_type::string) {
       value.get_raw_json_string().value();
     } else if (type == json_type::number) {
-      value.get_double().value();
+      if (value.get_double().error() != simdjson::SUCCESS) throw BadNumber{std::string{key.text}};
     } else if (type == json_type::boolean) {
       value.get_bool().value();
     } else if (!value.is_null()) {
@@ -139,6 +144,11 @@ Result<JsonTree> JsonTree::of_body(std::string_view body) {
     JsonTree tree = JsonTreeBuilder{body}.of_container();
     if (!escapes_are_valid(body)) throw simdjson_error{simdjson::STRING_ERROR};
     return tree;
+  } catch (const BadNumber& bad) {
+    const std::string name = json_quote(valid_utf8(bad.member.substr(0, kNameBytesMax)));
+    return Error{Cause::invalid_request,
+                 "The request body is not a valid JSON object: a number is malformed or too large" +
+                     (bad.member.empty() ? "." : ", at " + name + ".")};
   } catch (const simdjson_error& error) {
     return Error{Cause::invalid_request, describe(error)};
   }

@@ -39,7 +39,7 @@ test("a row has LiteLLM's fields and weir's", async (t) => {
     outcome: "success",
     estimated: false,
     plan: "pro",
-    price: "input=1 output=2",
+    price: "input=1 output=2 search=10",
     provider_id: reply.body.id,
   });
   assertSameTime(row.startTime, NOON);
