@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "limits/call_size.h"
+
 namespace weir {
 namespace {
 
@@ -11,20 +13,9 @@ constexpr std::int64_t kAssumedMaxOutput = 32'768;
 std::int64_t amount_of(const Claim& claim, const Demand& demand, std::int64_t input,
                        std::int64_t output) {
   if (output > 0) output += demand.extra_output;
-  switch (claim.limit->unit) {
-    case Unit::tokens:
-      return input + output;
-    case Unit::input_tokens:
-      return input;
-    case Unit::output_tokens:
-      return output;
-    case Unit::usd:
-      return demand.price ? demand.price->cost(input, output) : 0;
-    case Unit::requests:
-    case Unit::concurrent:
-      break;
-  }
-  return 1;
+  const Unit unit = claim.limit->unit;
+  const bool is_priced = unit == Unit::usd && demand.price;
+  return CallSize{input, output, is_priced ? demand.price->cost(input, output) : 0}.in(unit);
 }
 
 // The reverse of amount_of, for claims that count output.

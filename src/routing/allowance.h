@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "limits/call_size.h"
 #include "limits/claim.h"
-#include "routing/call_size.h"
 
 namespace weir {
 

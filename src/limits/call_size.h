@@ -6,7 +6,7 @@
 
 namespace weir {
 
-// What one attempt takes of a deployment: first as expected, then as used.
+// What one call takes of a limit, as expected or as used.
 struct CallSize {
   std::int64_t input = 0;
   std::int64_t output = 0;
