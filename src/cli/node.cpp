@@ -9,6 +9,7 @@
 #include "api/simulate_routes.h"
 #include "api/usage_routes.h"
 #include "counters/memory_counters.h"
+#include "http/allotment.h"
 #include "protocols/errors.h"
 #include "routing/steering.h"
 
@@ -19,6 +20,13 @@ using namespace std::chrono_literals;
 
 constexpr int kSecondsPerRollup = 60;
 constexpr int kSecondsPerResume = 3;
+
+// Parsing a body of the largest size can take several times that size.
+int background_threads() {
+  constexpr std::int64_t kMemoryPerThread = std::int64_t{768} << 20U;
+  return static_cast<int>(
+      std::clamp<std::int64_t>(http::usable_memory() / kMemoryPerThread, 1, http::usable_cores()));
+}
 
 std::unique_ptr<Counters> open_counters(const Store& store, const Config& config) {
   if (!config.redis) return std::make_unique<MemoryCounters>();
@@ -45,7 +53,7 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
       replays_{store, *counters_, clock_},
       stored_responses_{store, quota_, *accounts_, models_, clock_},
       webhooks_{store, clock_},
-      background_{http::usable_cores()},
+      background_{background_threads()},
       gateway_{clock_,
                *accounts_,
                quota_,

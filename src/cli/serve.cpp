@@ -6,6 +6,7 @@
 
 #include "cli/node.h"
 #include "core/log.h"
+#include "http/allotment.h"
 #include "routing/demo_model.h"
 
 namespace weir {
@@ -80,6 +81,7 @@ Task<> reload(Node& node, const ServeOptions& options) {
 }  // namespace
 
 int serve(const ServeOptions& options) {
+  http::live_within_limits();
   const std::shared_ptr<const Config> config = read_config(options);
   if (!config) return EXIT_FAILURE;
   const std::unique_ptr<Store> store = open_store(*config, options.data_directory);

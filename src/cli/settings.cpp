@@ -61,7 +61,11 @@ std::unique_ptr<Store> open_store(const Config& config, const fs::path& director
 MasterKey find_master_key(const Config& config, const std::string& data_directory) {
   if (!config.master_key.empty()) return {.secret = config.master_key};
   MasterKey key{.file = fs::path{data_directory} / "master_key"};
-  std::ifstream{key.file} >> key.secret;
+  std::ifstream file{key.file};
+  if (!file && errno != ENOENT) {
+    throw std::system_error{errno, std::generic_category(), "cannot read " + key.file};
+  }
+  file >> key.secret;
   if (key.secret.empty()) {
     key.secret = "sk-" + to_hex(random_bytes(kMasterKeyBytes));
     key.is_new = true;

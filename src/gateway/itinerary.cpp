@@ -115,7 +115,7 @@ std::optional<Micros> Itinerary::time_left(const Target& target) {
 }
 
 void Itinerary::note_answer(const Relay& relay) {
-  if (relay.outcome() == Outcome::caller_left) return;
+  if (relay.outcome() == Outcome::caller_left || relay.shortage() != nullptr) return;
   const Trouble trouble = relay.trouble();
   Answer::Kind kind = relay.has_events() ? Answer::Kind::first_token : Answer::Kind::served;
   if (trouble == Trouble::throttled) kind = Answer::Kind::throttled;

@@ -45,7 +45,12 @@ Task<Result<>> ProxiedCall::try_models() {
   for (bool goes_on = true; goes_on;) {
     const Result<> placed = co_await take_place();
     if (placed) {
+      const bool is_first = !attempt_;
       co_await attempt();
+      if (const Error* shortage = attempt_->shortage(); shortage != nullptr && is_first) {
+        withdraw();
+        co_return *shortage;
+      }
       // A background response that may have been received would run twice.
       const bool may_be_running = request().background && attempt_->reached_model();
       trouble = may_be_running ? Trouble::none : attempt_->trouble();

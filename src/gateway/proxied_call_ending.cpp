@@ -6,6 +6,21 @@
 #include "protocols/request_shape.h"
 
 namespace weir {
+namespace {
+
+// When its charge cannot be stored, a call ends in an error. A stream's content has gone out by
+// then, and a plain reply has not.
+Entry unacknowledged(Entry entry, bool was_streamed) {
+  if (entry.outcome != Outcome::success) return entry;
+  entry.outcome = was_streamed ? Outcome::caller_left : Outcome::provider_error;
+  if (was_streamed) return entry;
+  entry.operator_cost += std::exchange(entry.cost, 0);
+  entry.usage = {};
+  entry.requests = 0;
+  return entry;
+}
+
+}  // namespace
 
 Task<> ProxiedCall::measure(const Relay& relay) {
   Entry& entry = entry_;
@@ -46,6 +61,7 @@ Task<> ProxiedCall::conclude(Relay& relay) {
     settled = co_await leave_in_background(relay);
   } else {
     settled = co_await settle();
+    if (!settled) gateway_.quota.owe(unacknowledged(entry_, relay.has_events()));
   }
   turn_.reset();
   slot_.reset();

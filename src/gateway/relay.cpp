@@ -47,7 +47,12 @@ void Relay::fail(Error error) {
     if (!has_events_) outcome_ = Outcome::provider_error;
     error = {Cause::upstream_timeout, "The call took longer than its total timeout."};
   }
+  if (error.cause == Cause::overloaded) trouble_ = Trouble::none;
   error_ = std::move(error);
+}
+
+const Error* Relay::shortage() const {
+  return error_ && error_->cause == Cause::overloaded ? &*error_ : nullptr;
 }
 
 Trouble Relay::trouble() const {

@@ -51,6 +51,8 @@ class Relay {
 
   // `none` once the caller may have seen any of the response.
   [[nodiscard]] Trouble trouble() const;
+  // Set if the gateway itself lacked the means to make the call.
+  [[nodiscard]] const Error* shortage() const;
   [[nodiscard]] bool has_events() const { return has_events_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const http::Headers& provider_headers() const { return call_->headers(); }

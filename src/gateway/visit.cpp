@@ -78,6 +78,9 @@ Task<Result<>> Visit::read(bool counts_only) {
   if (!encoding.empty() && encoding != "identity") {
     co_return invalid("content-encoding", "is not supported: send the body uncompressed.");
   }
+  has_begun_reading_ = true;
+  exchange_.keep_within(
+      gateway_.load.buffer_budget(priority_.value_or(Priority::normal), config().overload));
   const Result<std::string_view> body = co_await exchange_.read_body(config().max_body_bytes);
   if (!body) co_return body.error();
   Result<Request> request = Request{};
@@ -182,7 +185,7 @@ Task<> Visit::refuse(Error error) {
 
 void Visit::keep_for_storm(const Error& error) {
   if (!hold_ || !priority_ || caller_.parties.owners.customer != kNobody) return;
-  const bool was_shed_unread = error.cause == Cause::overloaded && request_.body.empty();
+  const bool was_shed_unread = error.cause == Cause::overloaded && !has_begun_reading_;
   if (!was_shed_unread && (error.cause != Cause::rate_limited || !asked_.session.empty())) return;
   const Time until = was_shed_unread ? kNever : refused_until(*hold_);
   StormAnswers& answers = StormAnswers::of_this_loop();
@@ -216,7 +219,7 @@ Task<> Visit::read_limits() {
 }
 
 void Visit::record_attempt(const Relay& relay) {
-  if (end_of(relay) != CallEnd::failed) return;
+  if (end_of(relay) != CallEnd::failed || relay.shortage() != nullptr) return;
   const Trouble trouble = relay.trouble() == Trouble::none ? Trouble::failed : relay.trouble();
   gateway_.stats.note_trouble({relay.target().deployment->id, protocol_}, trouble);
   log_failed_attempt(logged(), relay, trouble);

@@ -85,6 +85,7 @@ class Visit {
   Relay* relay_ = nullptr;  // While it is being carried.
   const Relay* last_attempt_ = nullptr;
   std::optional<Micros> first_token_;
+  bool has_begun_reading_ = false;
 };
 
 }  // namespace weir

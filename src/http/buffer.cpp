@@ -12,8 +12,6 @@ namespace weir::http {
 namespace {
 
 constexpr std::size_t kSmallest = 1024;
-// Smaller ones are bounded by the number of connections.
-constexpr std::size_t kLarge = std::size_t{128} << 10;
 constexpr std::size_t kLargestPooled = std::size_t{1} << 20;
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t kSpareBytesMax = 0;  // A recycled buffer would hide a use after free.
@@ -33,14 +31,14 @@ thread_local std::size_t spare_bytes = 0;
 
 Buffer::Buffer(std::size_t min_size)
     : size_{min_size > kLargestPooled ? min_size : std::bit_ceil(std::max(min_size, kSmallest))} {
-  if (size_ >= kLarge) resources.large_buffer_bytes += static_cast<std::int64_t>(size_);
   if (size_ > kLargestPooled || spares[std::bit_width(size_)] == nullptr) {
     data_ = static_cast<char*>(::operator new(size_ + kBodyPadding));
-    return;
+  } else {
+    Spare*& top = spares[std::bit_width(size_)];
+    data_ = reinterpret_cast<char*>(std::exchange(top, top->next));
+    spare_bytes -= size_;
   }
-  Spare*& top = spares[std::bit_width(size_)];
-  data_ = reinterpret_cast<char*>(std::exchange(top, top->next));
-  spare_bytes -= size_;
+  if (size_ >= kLarge) resources.large_buffer_bytes += static_cast<std::int64_t>(size_);
 }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {

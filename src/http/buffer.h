@@ -8,6 +8,9 @@ namespace weir::http {
 // Uninitialised memory from a bounded pool of this thread. kBodyPadding more bytes follow it.
 class Buffer {
  public:
+  // Only those of this size or more are counted: the rest are bounded by the number of connections.
+  static constexpr std::size_t kLarge = std::size_t{128} << 10;
+
   Buffer() = default;
   explicit Buffer(std::size_t min_size);
   Buffer(Buffer&& other) noexcept

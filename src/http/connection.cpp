@@ -67,6 +67,9 @@ Task<Sequel> Connection::answer(Service& service, Fault fault) {
   exchange_ = &exchange;
   try {
     if (!error) co_await service.handle(exchange);
+  } catch (const std::bad_alloc&) {
+    log::error("a request failed for want of memory");
+    error = request_error(Fault::no_memory, link_);
   } catch (const std::exception& thrown) {
     log::error("a request failed: {}", thrown.what());
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+
 #include "http/lookup.h"
 #include "http/reader.h"
 
@@ -52,6 +54,12 @@ Task<Result<std::vector<Address>>> Dialer::look_up() {
 
 Task<Result<>> Dialer::connect(const Address& address, Instant deadline) {
   auto socket = Socket::start_connecting(address);
+  if (!socket && (socket.error() == EMFILE || socket.error() == ENFILE)) {
+    co_return Error{Cause::overloaded,
+                    "The gateway has run out of file descriptors. This call cost nothing; please "
+                    "try again shortly.",
+                    "", std::chrono::seconds{1}};
+  }
   if (!socket) co_return failure(Fault::broken, "connect to", describe_errno(socket.error()));
   channel_ = std::make_unique<Channel>(std::move(*socket));
   const Fault fault = co_await channel_->finish_connecting(deadline);

@@ -26,8 +26,10 @@ class Exchange {
   // The whole body, followed by kBodyPadding. Sends "100 Continue" if the caller waits for it.
   // Fails with body_too_large, request_timeout, invalid_request or caller_left.
   virtual Task<Result<std::string_view>> read_body(std::size_t max_bytes) = 0;
-  // In place of that, the next piece of a body too long to keep. It lasts until the next call, and
-  // is empty at the end.
+  // Has read_body fail with overloaded rather than take the process's large buffers past this.
+  virtual void keep_within(std::int64_t buffer_budget) = 0;
+  // In place of read_body, the next piece of a body too long to keep. It lasts until the next call,
+  // and is empty at the end.
   virtual Task<Result<std::string_view>> read_body_piece(std::size_t max_total_bytes) = 0;
 
   virtual Task<bool> respond(int status, const HeaderLines& headers, std::string_view body) = 0;

@@ -23,6 +23,7 @@ enum class Fault : std::uint8_t {
   malformed,
   head_too_large,
   body_too_large,
+  no_memory,
 };
 
 }  // namespace weir::http

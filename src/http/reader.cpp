@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "http/resources.h"
+
 namespace weir::http {
 namespace {
 
@@ -62,7 +64,9 @@ Task<Fault> Reader::read(Channel& channel, Until goal, Patience patience,
     const Fault fault = co_await channel.readable(*due);
     if (fault != Fault::none) co_return fault;
     const std::size_t before = body_.size();
-    const Transfer transfer = channel.read(free_space());
+    const std::span<char> space = free_space();
+    if (space.empty()) co_return drop_for_want_of_memory();
+    const Transfer transfer = channel.read(space);
     if (!streaming_) co_await Reactor::current().convoy.halt(body_.size() + transfer.bytes);
     accept(transfer);
     gained = body_.size() - before;
@@ -85,6 +89,12 @@ std::optional<Fault> Reader::outcome(Until goal, std::size_t max_body_bytes) con
 }
 
 void Reader::receive(Channel& channel) { accept(channel.read(free_space())); }
+
+Fault Reader::drop_for_want_of_memory() {
+  body_ = unparsed_ = {};
+  buffer_.release();
+  return fault_ = Fault::no_memory;
+}
 
 void Reader::accept(Transfer transfer) {
   if (transfer.io == Io::done) {
@@ -142,6 +152,7 @@ void Reader::start_next() {
   drop_body();
   parser_->start_next();
   head_bytes_ = 0;
+  buffer_budget_.reset();
   has_begun_ = false;
   parse();
 }
@@ -156,7 +167,9 @@ std::span<char> Reader::free_space() {
   const auto end_of = [](const auto& bytes) { return bytes.data() + bytes.size(); };
   if (buffer_.size() == 0 || end_of(unparsed_) == end_of(buffer_) ||
       (body_.empty() && unparsed_.size() <= scraps_.size())) {
-    move_to_front(wanted_size());
+    const std::size_t size = wanted_size();
+    if (!may_grow_to(size)) return {};
+    move_to_front(size);
   }
   return {end_of(unparsed_), end_of(buffer_)};
 }
@@ -167,6 +180,14 @@ std::size_t Reader::wanted_size() const {
   const auto to_come = message().bytes_to_come;
   if (streaming_ || body_.empty() || !to_come) return grown;
   return kept + std::clamp<std::uint64_t>(*to_come, 1, std::max(grown, kTrustedBytes) - kept);
+}
+
+// No body asks for more than half of the budget, so that one of any size can pass in a lull.
+bool Reader::may_grow_to(std::size_t size) const {
+  if (!buffer_budget_ || size < Buffer::kLarge || size <= buffer_.size()) return true;
+  const std::size_t own = buffer_.size() < Buffer::kLarge ? 0 : buffer_.size();
+  const std::int64_t others = resources.large_buffer_bytes - static_cast<std::int64_t>(own);
+  return others + std::min(static_cast<std::int64_t>(size), *buffer_budget_ / 2) <= *buffer_budget_;
 }
 
 void Reader::move_to_front(std::size_t size) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -35,6 +36,8 @@ class Reader {
   // body_too_large is final.
   Task<Fault> read(Channel& channel, Until goal, Patience patience,
                    std::size_t max_body_bytes = std::numeric_limits<std::size_t>::max());
+  // Has read() drop a body that would take the process's large buffers past this, with no_memory.
+  void keep_within(std::int64_t buffer_budget) { buffer_budget_ = buffer_budget; }
   // Reads once, without waiting.
   void receive(Channel& channel);
 
@@ -53,17 +56,20 @@ class Reader {
 
  private:
   [[nodiscard]] std::optional<Fault> outcome(Until goal, std::size_t max_body_bytes) const;
+  Fault drop_for_want_of_memory();
   void accept(Transfer transfer);
   void parse();
   void parse_head();
   void park();
-  std::span<char> free_space();
+  std::span<char> free_space();  // Empty if there is no memory for it.
   [[nodiscard]] std::size_t wanted_size() const;
+  [[nodiscard]] bool may_grow_to(std::size_t size) const;
   void move_to_front(std::size_t size);
 
   std::unique_ptr<Parser> parser_;
   std::size_t max_head_bytes_;
   std::size_t head_bytes_ = 0;
+  std::optional<std::int64_t> buffer_budget_;
   Fault fault_ = Fault::none;
   bool has_begun_ = false;
   bool streaming_ = false;

@@ -10,9 +10,6 @@
 
 namespace weir::http {
 
-// The cores that this process may use, by CPU affinity and cgroup quota.
-int usable_cores();
-
 struct ServerOptions {
   std::string host = "127.0.0.1";
   std::uint16_t port = 4000;  // 0 picks a free one.

@@ -52,6 +52,11 @@ Error request_error(Fault fault, const Link& link) {
       return {Cause::headers_too_large,
               fmt::format("The request's headers are larger than the limit of {} bytes.",
                           link.options.max_header_bytes)};
+    case Fault::no_memory:
+      return {Cause::overloaded,
+              "The gateway has no memory to spare for a request of this size. Please try again "
+              "shortly.",
+              "", std::chrono::seconds{1}};
     case Fault::malformed:
       return {Cause::invalid_request,
               fmt::format("The request is not valid HTTP: {}.", link.reader.message().problem)};

@@ -45,6 +45,7 @@ class ServerExchange final : public Exchange {
   [[nodiscard]] std::string_view query() const override { return query_; }
   [[nodiscard]] const Headers& headers() const override { return request_.headers; }
   Task<Result<std::string_view>> read_body(std::size_t max_bytes) override;
+  void keep_within(std::int64_t buffer_budget) override { link_.reader.keep_within(buffer_budget); }
   Task<Result<std::string_view>> read_body_piece(std::size_t max_total_bytes) override;
 
   Task<bool> respond(int status, const HeaderLines& headers, std::string_view body) override;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <new>
 #include <stdexcept>
+#include <system_error>
 
 #include "http/socket.h"
 
@@ -41,7 +42,12 @@ SSL_CTX* client_context() {
   static const TlsContext context = [] {
     TlsContext made = make_context(TLS_client_method());
     SSL_CTX_set_verify(made.get(), SSL_VERIFY_PEER, nullptr);
+    errno = 0;
     SSL_CTX_set_default_verify_paths(made.get());
+    // OpenSSL would go on without roots, for good. This way the next call tries again.
+    if (errno == EMFILE || errno == ENFILE) {
+      throw std::system_error{errno, std::generic_category(), "cannot read the TLS roots"};
+    }
     return made;
   }();
   return context.get();

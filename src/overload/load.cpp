@@ -1,10 +1,8 @@
 #include "overload/load.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <fstream>
-
+#include "http/allotment.h"
 #include "http/instant.h"
 #include "http/reactor.h"
 #include "http/resources.h"
@@ -13,15 +11,6 @@ namespace weir {
 namespace {
 
 constexpr Micros kSampleInterval = LagMeter::kInterval;
-
-std::int64_t usable_memory() {
-  std::int64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  for (const char* file :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream{file} >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
 
 }  // namespace
 
@@ -63,7 +52,7 @@ class Load::LoopWatch {
 };
 
 Load::Load(std::function<Micros()> ledger_lag)
-    : ledger_lag_{std::move(ledger_lag)}, default_buffer_budget_{usable_memory() / 4} {}
+    : ledger_lag_{std::move(ledger_lag)}, default_buffer_budget_{http::usable_memory() / 4} {}
 
 LoadSignals Load::signals(std::int64_t calls, Micros loop_lag, Micros ledger_lag,
                           const OverloadConfig& config) const {
@@ -80,6 +69,11 @@ bool Load::Slot::admits(Priority priority, const OverloadConfig& config) const {
   watch.note_call(load_);
   const LoadSignals signals = load_.signals(others_, watch.loop.lag(), watch.ledger_lag, config);
   return watch.shedder.admits(load_percent(signals), priority, config.steps);
+}
+
+std::int64_t Load::buffer_budget(Priority priority, const OverloadConfig& config) const {
+  return config.max_buffered_bytes.value_or(default_buffer_budget_) / 100 *
+         safe_percent(priority, config.steps);
 }
 
 Load::Reading Load::read(const OverloadConfig& config) const {

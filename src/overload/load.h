@@ -39,6 +39,8 @@ class Load {
   };
 
   [[nodiscard]] std::int64_t in_flight() const { return in_flight_.load(); }
+  // How far a body may fill the buffers: to short of where its priority would be shed.
+  [[nodiscard]] std::int64_t buffer_budget(Priority priority, const OverloadConfig& config) const;
   [[nodiscard]] Reading read(const OverloadConfig& config) const;
 
  private:

@@ -33,7 +33,12 @@ int load_percent(const LoadSignals& signals) { return std::ranges::max(signal_pe
 bool sheds(int percent, Priority priority, bool was_shedding, ShedSteps steps) {
   if (priority == Priority::critical) return percent >= 100;
   const int step = priority == Priority::low ? steps.low : steps.normal;
-  return percent >= step || (was_shedding && percent > std::max(0, step - kHysteresis));
+  return percent >= step || (was_shedding && percent > safe_percent(priority, steps));
+}
+
+int safe_percent(Priority priority, ShedSteps steps) {
+  if (priority == Priority::critical) return 99;
+  return std::max(0, (priority == Priority::low ? steps.low : steps.normal) - kHysteresis);
 }
 
 bool Shedder::admits(int percent, Priority priority, ShedSteps steps) {

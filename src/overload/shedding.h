@@ -32,6 +32,9 @@ int load_percent(const LoadSignals& signals);
 // A priority that is being shed stays so until the load is five points under its step.
 bool sheds(int percent, Priority priority, bool was_shedding, ShedSteps steps);
 
+// The highest load at which a priority is never shed.
+int safe_percent(Priority priority, ShedSteps steps);
+
 // Remembers which priorities are being shed. Not thread-safe.
 class Shedder {
  public:

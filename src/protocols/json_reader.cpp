@@ -18,7 +18,9 @@ JsonReader::JsonReader(std::string_view text) {
   thread_local ondemand::parser shared_parser;
   if (text.size() > kSharedParserBytes) own_parser_ = std::make_unique<ondemand::parser>();
   ondemand::parser& parser = own_parser_ ? *own_parser_ : shared_parser;
-  document_ = parser.iterate(text.data(), text.size(), text.size() + http::kBodyPadding).value();
+  auto document = parser.iterate(text.data(), text.size(), text.size() + http::kBodyPadding);
+  if (document.error() == simdjson::MEMALLOC) throw std::bad_alloc{};  // No fault of the text.
+  document_ = std::move(document).value();
 }
 
 std::optional<std::int64_t> read_count(ondemand::value value, std::int64_t max) {

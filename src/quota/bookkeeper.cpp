@@ -162,6 +162,15 @@ void Bookkeeper::defer(Hold& hold, const Entry& entry) {
   settle_unseen(hold.claims, now);
 }
 
+void Bookkeeper::charge_deferred(Transaction& transaction, Entry& entry) {
+  // A failed attempt may have worked these out already.
+  entry.grants.clear();
+  entry.discounts.clear();
+  entry.tallies.clear();
+  Hold hold{*this, accounts_.parties_of(entry.owners, clock_.now()), entry.model, entry.session};
+  charge(transaction, hold, entry, Manner::deferred);
+}
+
 void Bookkeeper::release_deferred() {
   if (!shared_) return;
   for (Claim& claim : shared_->take_deferred()) release({&claim, 1});

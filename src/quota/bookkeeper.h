@@ -50,6 +50,7 @@ class Bookkeeper final : private BatchObserver {
   void charge_deferred(Transaction& transaction, Hold& hold, Entry& entry) {
     charge(transaction, hold, entry, Manner::deferred);
   }
+  void charge_deferred(Transaction& transaction, Entry& entry);
   // Once every deferred entry has been committed.
   void release_deferred();
 

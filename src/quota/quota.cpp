@@ -69,7 +69,7 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
   bool out_of_patience = false;
 
   while (!applicant.has_left()) {
-    if (!store_.healthy()) co_return cannot_record();
+    if (!store_.healthy() || !arrears_.are_paid()) co_return cannot_record();
     const Time now = clock_.now();
     bookkeeper_.renew_parties(hold, now);
     const bool held = co_await try_hold(hold, applicant, now);

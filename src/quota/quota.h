@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ledger/refusals.h"
+#include "quota/arrears.h"
 #include "quota/bookkeeper.h"
 #include "quota/demand.h"
 #include "quota/recent_outputs.h"
@@ -42,6 +43,9 @@ class Quota {
   Task<Result<>> settle(Hold& hold, Entry& entry, const Demand& demand,
                         absl::AnyInvocable<void(Transaction&)> also = nullptr);
 
+  // For a call that could not be settled. No other is admitted before its entry is stored.
+  void owe(Entry entry) { arrears_.add(std::move(entry)); }
+
   // Gives a hold that was never admitted the readings of the limits on its model, or on any.
   Task<Result<>> read(Hold& hold, bool all_models);
   // Learns from a call about to be charged how much to hold for its key's next ones.
@@ -64,6 +68,7 @@ class Quota {
   Bookkeeper bookkeeper_;
   Refusals refusals_;
   RecentOutputs recent_outputs_;
+  Arrears arrears_{store_, bookkeeper_};
 
   std::mutex reported_mutex_;
   absl::flat_hash_set<std::pair<CellId, std::uint64_t>> reported_;  // With their editions.

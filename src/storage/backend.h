@@ -6,6 +6,12 @@
 
 namespace weir {
 
+// Writing on could make it worse, and nothing but a restore mends it.
+class DamagedDatabase : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
 // What a Store does differently on SQLite and on PostgreSQL. Failures throw StorageError.
 class Backend {
  public:

@@ -79,6 +79,7 @@ void BatchWriter::work() {
       unfinished = commit(batch);
     } catch (const std::exception& error) {
       unfinished = false;
+      if (dynamic_cast<const DamagedDatabase*>(&error) != nullptr) damage_ = error.what();
       fail(batch, storage_error(StorageError{error.what()}));
     }
     busy_since_.store({});
@@ -96,6 +97,7 @@ Micros BatchWriter::lag() const {
 }
 
 bool BatchWriter::commit(const Batch& batch) {
+  if (!damage_.empty()) throw StorageError{damage_};
   const std::optional<Head> head = backend_.begin(!healthy());
   if (!healthy()) {
     for (BatchObserver* observer : observers_) observer->recover(db_);

@@ -52,6 +52,7 @@ class BatchWriter {
   Database& db_;
   std::vector<BatchObserver*> observers_;
   std::atomic<bool> healthy_{true};
+  std::string damage_;  // Once there is any, every batch fails.
   std::atomic<std::chrono::steady_clock::time_point> busy_since_{};  // The epoch while idle.
 
   std::mutex mutex_;

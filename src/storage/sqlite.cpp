@@ -5,6 +5,9 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
+#include <system_error>
+
+#include "storage/backend.h"
 #include "storage/schema.h"
 
 namespace weir {
@@ -12,8 +15,28 @@ namespace {
 
 constexpr int kBusyTimeoutMs = 5000;
 
+DamagedDatabase damage_to(const std::filesystem::path& file, std::string_view sign) {
+  return DamagedDatabase{fmt::format("{} is damaged ({}); stop weir and restore it from a backup",
+                                     file.filename().string(), sign)};
+}
+
 void check(int code, sqlite3* connection) {
-  if (code != SQLITE_OK) throw StorageError{sqlite3_errmsg(connection)};
+  if (code == SQLITE_OK) return;
+  const int last_errno = errno;  // SQLite does not keep it for a commit that fails.
+  std::string message = sqlite3_errmsg(connection);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    throw damage_to(sqlite3_db_filename(connection, "main"), message);
+  }
+  if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+    const int kept = sqlite3_system_errno(connection);
+    message += ": " + std::generic_category().message(kept != 0 ? kept : last_errno);
+  }
+  throw StorageError{message};
+}
+
+bool is_empty_file(const std::filesystem::path& file) {
+  std::error_code absent;
+  return std::filesystem::file_size(file, absent) == 0;
 }
 
 // SQLite takes a null pointer for NULL, even with no length.
@@ -85,10 +108,12 @@ class SqliteDatabase final : public Database {
     // SQLite would let everyone read it. If this fails, so does the opening.
     ::mknod(file.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (const int code = sqlite3_open_v2(file.c_str(), &connection_, flags, nullptr);
-        code != SQLITE_OK) {
+    try {
+      const int code = sqlite3_open_v2(file.c_str(), &connection_, flags, nullptr);
+      check(code, connection_);
+    } catch (const StorageError&) {
       sqlite3_close(connection_);
-      throw StorageError{sqlite3_errstr(code)};
+      throw;
     }
     sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
   }
@@ -96,6 +121,9 @@ class SqliteDatabase final : public Database {
     statements_.clear();
     sqlite3_close(connection_);
   }
+
+  // SQLite settles for reading a file that it cannot write, and stays so whatever becomes of that.
+  [[nodiscard]] bool is_read_only() const { return sqlite3_db_readonly(connection_, "main") == 1; }
 
   void run_script(const std::string& sql) override {
     check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr), connection_);
@@ -136,13 +164,21 @@ std::unique_ptr<Database> open_sqlite(const std::filesystem::path& file) {
 }
 
 std::unique_ptr<Database> open_sqlite_for_writing(const std::filesystem::path& file) {
-  std::unique_ptr<Database> db = open_sqlite(file);
-  db->run_script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
-      "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
-      "PRAGMA temp_store = MEMORY");
-  create_sqlite_schema(*db);
-  return db;
+  // SQLite would take it for a new one, and so forget all use.
+  if (is_empty_file(file)) throw damage_to(file, "it is empty");
+  try {
+    auto db = std::make_unique<SqliteDatabase>(file);
+    if (db->is_read_only()) throw StorageError{file.filename().string() + " is read-only"};
+    db->run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+        "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
+        "PRAGMA temp_store = MEMORY");
+    create_sqlite_schema(*db);
+    return db;
+  } catch (const StorageError&) {
+    if (is_empty_file(file)) std::filesystem::remove(file);
+    throw;
+  }
 }
 
 }  // namespace weir

@@ -5,8 +5,8 @@ export interface Sample {
   descriptors: number;
 }
 
-/** The growth that still counts as level. SQLite's cache fills slowly with the ledger's pages. */
-const SLACK: Sample = { megabytes: 8, descriptors: 16 };
+/** The growth that still counts as level. Pools keep the buffers of the busiest moment. */
+const SLACK: Sample = { megabytes: 4, descriptors: 16 };
 
 /** Memory leaves out the binary's own pages, which come and go as the kernel likes. */
 export function sampleOf(pid: number): Sample {

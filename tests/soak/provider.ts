@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WORD } from "../e2e/support/prompts.ts";
-import * as wire from "../e2e/support/wire.ts";
+import { chat, completions, embeddings, messages, responses } from "../e2e/support/wire.ts";
 import { type Plan, upTo } from "./plan.ts";
 
 export interface Tokens {
@@ -12,16 +12,18 @@ export interface Tokens {
   output: number;
 }
 
+const WIRE = { chat, completions, embeddings, messages, responses };
+
 function piecesOf({ protocol, stream, wordsPerEvent }: Plan, { input, output }: Tokens): string[] {
   const usage = ["responses", "messages"].includes(protocol)
     ? { input_tokens: input, output_tokens: output }
     : { prompt_tokens: input, completion_tokens: output };
   if (!stream || protocol === "embeddings") {
-    const body = JSON.stringify(wire[protocol].whole({ usage }));
+    const body = JSON.stringify(WIRE[protocol].whole({ usage }));
     return [body.slice(0, 20), body.slice(20)];
   }
   const words = `"${WORD.repeat(wordsPerEvent)}"`;
-  return wire[protocol].events({ usage }).map((event) => event.replace(`"${WORD}"`, words));
+  return WIRE[protocol].events({ usage }).map((event) => event.replace(`"${WORD}"`, words));
 }
 
 /** A provider of every protocol that reports random usage, and keeps its own record of it. */

@@ -1,6 +1,7 @@
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  DAY,
   deployment,
   type Json,
   MASTER_KEY,
@@ -74,7 +75,13 @@ class Soak {
 
   async run(): Promise<Findings> {
     const began = Date.now();
-    ok(await this.weir.post("/team/new", { team_id: "team", limits: ROOMY, max_parallel_requests: 100 }));
+    ok(
+      await this.weir.post("/team/new", {
+        team_id: "team",
+        limits: ROOMY,
+        max_parallel_requests: 100,
+      }),
+    );
     ok(await this.weir.post("/user/new", { user_id: "user", limits: ROOMY }));
     this.keys = await Promise.all(KEYS.map((own) => this.weir.makeKey({ limits: ROOMY, ...own })));
 
@@ -125,10 +132,21 @@ class Soak {
       await this.back;
       this.outages.push({ from, to: performance.now() });
     }
+    if (this.millis >= MINUTE) await this.fillCache();
     for (let sample = 0; sample < SAMPLES; sample++) {
       await sleep((this.millis - killing) / SAMPLES);
       this.samples.push(sampleOf(this.weir.process.pid));
       if (sample % 3 === 0) await this.reload();
+    }
+  }
+
+  /** SQLite's cache would take an hour of this traffic to fill, and look like a leak until then. */
+  private async fillCache(): Promise<void> {
+    const time = new Date(Date.now() - DAY).toISOString(); // Out of the audit's range.
+    const use = { key: await this.weir.makeKey(), model: "gpt", input_tokens: 1, output_tokens: 1 };
+    for (let batch = 0; batch < 100; batch++) {
+      const settle = (_: unknown, at: number) => ({ ...use, time, request_id: `${batch}-${at}` });
+      ok(await this.weir.post("/meter/settle", Array.from({ length: 1000 }, settle)));
     }
   }
 

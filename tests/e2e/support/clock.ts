@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { scratchDir } from "./files.ts";
+import { buildPreload, scratchDir } from "./files.ts";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -15,10 +14,7 @@ function librariesToPreload(): string {
   const architecture = execFileSync("cc", ["-print-multiarch"], { encoding: "utf8" }).trim();
   const faketime = `/usr/lib/${architecture}/faketime/libfaketimeMT.so.1`;
   if (!existsSync(faketime)) throw new Error(`No ${faketime}: install the faketime package`);
-  const timers = join(scratchDir(), "real-timers.so");
-  const source = fileURLToPath(new URL("real-timers.c", import.meta.url));
-  execFileSync("cc", ["-shared", "-fPIC", "-o", timers, source]);
-  return `${timers}:${faketime}`;
+  return `${buildPreload("real-timers.c")}:${faketime}`;
 }
 
 /** A wall clock that stands still until it is moved. Timeouts still run in real time. */

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const root = mkdtempSync(join(tmpdir(), "weir-e2e-"));
 process.once("exit", () => rmSync(root, { recursive: true, force: true }));
@@ -9,6 +10,14 @@ process.once("exit", () => rmSync(root, { recursive: true, force: true }));
 /** A new directory that is removed when the tests end. */
 export function scratchDir(): string {
   return mkdtempSync(join(root, "d"));
+}
+
+/** Compiles a C file of this folder, and gives the library for LD_PRELOAD. */
+export function buildPreload(name: string): string {
+  const library = join(root, `${name}.so`);
+  const source = fileURLToPath(new URL(name, import.meta.url));
+  if (!existsSync(library)) execFileSync("cc", ["-shared", "-fPIC", "-o", library, source]);
+  return library;
 }
 
 /** YAML text, or an object, which is written as JSON and so is YAML too. */

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "core/background.h"
-#include "http/cores.h"
+#include "http/allotment.h"
 #include "http/socket.h"
 #include "http/support.h"
 
@@ -156,7 +156,7 @@ TEST(Shutdown, WhatIsStillWaitingMayOutliveTheServer) {
   run_on_new_loop([&] { return background.run([] {}); });
 }
 
-TEST(Cores, TakesTheTightestQuotaOfEitherCgroupVersion) {
+TEST(Allotment, TakesTheTightestCapOfEitherCgroupVersion) {
   namespace fs = std::filesystem;
   const fs::path root = testing::TempDir() + "cgroups-" + std::to_string(::getpid());
   const auto put = [&](const fs::path& file, const char* text) {
@@ -169,10 +169,18 @@ TEST(Cores, TakesTheTightestQuotaOfEitherCgroupVersion) {
   put("a/cpu.max", "250000 100000\n");
   put("cpu.max", "800000 100000\n");
   EXPECT_EQ(cgroup_cores(root, root / "self"), 3);
+  put("a/b/memory.max", "max\n");
+  EXPECT_EQ(cgroup_memory(root, root / "self"), std::nullopt);
+  put("a/memory.max", "3000\n");
+  EXPECT_EQ(cgroup_memory(root, root / "self"), 3000);
+  put("a/b/memory.high", "2000\n");
+  EXPECT_EQ(cgroup_memory(root, root / "self"), 2000);
+  put("memory/x/memory.limit_in_bytes", "1000\n");
   put("self", "5:memory:/x\n4:cpu,cpuacct:/only/on/the/host\n");
   put("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   put("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(cgroup_cores(root, root / "self"), 1);
+  EXPECT_EQ(cgroup_memory(root, root / "self"), 1000);
   fs::remove_all(root);
   EXPECT_GE(usable_cores(), 1);
 }
