@@ -28,9 +28,13 @@ test("a short soak finds nothing, and its audit would see a wrong ledger", async
 });
 
 test("the soak tells a leak from a warm-up", () => {
-  const series = (level) =>
-    Array.from({ length: 90 }, (_, at) => ({ megabytes: level(at), descriptors: level(at) }));
+  const growthOf = (level) => {
+    const samples = Array.from({ length: 90 }, (_, at) => ({ megabytes: level(at) }));
+    return growthIn(samples, "megabytes").join();
+  };
+  const leak = (at) => at / 5;
+  const warmUp = (at) => Math.min(at, 30);
 
-  assert.equal(growthIn(series((at) => at)).length, 2);
-  assert.deepEqual(growthIn(series((at) => Math.min(at, 30))), []);
+  assert.match(growthOf(leak), /megabytes grew from 9 to 15/);
+  assert.equal(growthOf(warmUp), "");
 });

@@ -25,9 +25,7 @@ export function thirdsOf(samples: Sample[], what: keyof Sample): number[] {
   });
 }
 
-export function growthIn(samples: Sample[]): string[] {
-  return (["megabytes", "descriptors"] as const).flatMap((what) => {
-    const [, middle, last] = thirdsOf(samples, what);
-    return last - middle <= SLACK[what] ? [] : [`The ${what} grew from ${middle} to ${last}`];
-  });
+export function growthIn(samples: Sample[], what: keyof Sample): string[] {
+  const [, middle, last] = thirdsOf(samples, what);
+  return last - middle <= SLACK[what] ? [] : [`The ${what} grew from ${middle} to ${last}`];
 }

@@ -29,6 +29,8 @@ const CALLERS = 12;
 const SAMPLES = 90;
 /** The share of the time in which kills happen. A leak shows only in a process that lives on. */
 const KILLING_SHARE = 0.25;
+/** A shorter run is all warm-up. */
+const MEMORY_JUDGED_FROM = 5 * MINUTE;
 
 const ROOMY = [
   { unit: "tokens", per: "total", limit: 1e13 },
@@ -92,7 +94,8 @@ class Soak {
     await traffic;
     this.agent.destroy();
 
-    const problems = [...growthIn(this.samples), ...(await this.stillHeld())];
+    const problems = [...growthIn(this.samples, "descriptors"), ...(await this.stillHeld())];
+    if (this.millis >= MEMORY_JUDGED_FROM) problems.push(...growthIn(this.samples, "megabytes"));
     const limits = await Promise.all(this.keys.map((key) => this.limitsOf(key)));
     // The audit is of what is on disk.
     await this.weir.restart("SIGKILL");
@@ -132,7 +135,7 @@ class Soak {
       await this.back;
       this.outages.push({ from, to: performance.now() });
     }
-    if (this.millis >= MINUTE) await this.fillCache();
+    if (this.millis >= MEMORY_JUDGED_FROM) await this.fillCache();
     for (let sample = 0; sample < SAMPLES; sample++) {
       await sleep((this.millis - killing) / SAMPLES);
       this.samples.push(sampleOf(this.weir.process.pid));
