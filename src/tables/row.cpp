@@ -40,7 +40,11 @@ std::optional<std::int64_t> Row::count(std::size_t column, std::int64_t most) {
 
 std::optional<double> Row::number(std::size_t column) { return read(column, read_number); }
 
-std::optional<Time> Row::time(std::size_t column) { return read(column, read_time); }
+std::optional<Time> Row::time(std::size_t column) {
+  if (spelling_.date_order == DateOrder::unknown)
+    spelling_.date_order = order_shown_by(cells_[column]);
+  return read(column, read_time);
+}
 
 void Row::fail(std::size_t column, std::string_view problem) {
   constexpr std::size_t kShownBytesMax = 60;

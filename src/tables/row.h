@@ -16,7 +16,7 @@ class Row {
  public:
   // `cells` has one for each column of the layout.
   Row(std::span<const Layout> layouts, std::size_t layout, std::span<const std::string_view> cells,
-      std::int64_t line, Spelling spelling)
+      std::int64_t line, Spelling& spelling)
       : layouts_{layouts}, layout_{layout}, cells_{cells}, line_{line}, spelling_{spelling} {}
 
   [[nodiscard]] std::size_t layout() const { return layout_; }
@@ -41,7 +41,7 @@ class Row {
   std::size_t layout_;
   std::span<const std::string_view> cells_;
   std::int64_t line_;
-  Spelling spelling_;
+  Spelling& spelling_;  // The file's: a row may settle it for later ones.
   Result<> verdict_;
 };
 

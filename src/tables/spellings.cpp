@@ -75,6 +75,15 @@ Result<Time> read_unix_time(double number) {
       "YYYY-MM-DD hh:mm:ss");
 }
 
+// Those on either side of the first mark, or 0.
+std::pair<int, int> leading_numbers(std::string_view date) {
+  std::pair<int, int> numbers;
+  const char* end = date.data() + date.size();
+  const char* mark = std::from_chars(date.data(), end, numbers.first).ptr;
+  if (mark != end) std::from_chars(mark + 1, end, numbers.second);
+  return numbers;
+}
+
 // The format of the date that the text starts with.
 Result<std::string> date_format(const std::string& text, DateOrder order) {
   const std::size_t end = text.find_first_not_of("0123456789");
@@ -83,21 +92,15 @@ Result<std::string> date_format(const std::string& text, DateOrder order) {
   const std::string mark{text[end]};
   if (end == 4) return "%Y" + mark + "%m" + mark + "%d";
   if (absl::ascii_isalpha(text[end + 1])) return "%d" + mark + "%b" + mark + "%E4Y";
-  int first = 0;
-  int second = 0;
-  std::from_chars(text.data(), &text[end], first);
-  std::from_chars(&text[end + 1], text.data() + text.size(), second);
+  if (order == DateOrder::unknown) order = order_shown_by(text);
   if (order == DateOrder::unknown) {
-    constexpr int kMonths = 12;
-    if (mark == "." || first > kMonths || first == second) {
-      order = DateOrder::day_first;
-    } else if (second > kMonths) {
-      order = DateOrder::month_first;
-    } else {
+    const auto [first, second] = leading_numbers(text);
+    if (mark != "." && first != second) {
       return misspelt(
           "is ambiguous: the day or the month may come first. Write dates as YYYY-MM-DD, or give "
           "date_order as day_first or month_first");
     }
+    order = DateOrder::day_first;
   }
   return (order == DateOrder::day_first ? "%d" + mark + "%m" : "%m" + mark + "%d") + mark + "%E4Y";
 }
@@ -124,6 +127,15 @@ Result<double> read_number(std::string_view text, Spelling spelling) {
     return number;
   }
   return misspelt("is not a number of 0 or more");
+}
+
+DateOrder order_shown_by(std::string_view date) {
+  constexpr int kMonths = 12;
+  constexpr int kDays = 31;
+  const auto [first, second] = leading_numbers(date);
+  const auto [low, high] = std::minmax(first, second);
+  if (low < 1 || low > kMonths || high <= kMonths || high > kDays) return DateOrder::unknown;
+  return first > kMonths ? DateOrder::day_first : DateOrder::month_first;
 }
 
 Result<Time> read_time(std::string_view text, Spelling spelling) {

@@ -22,5 +22,7 @@ Result<double> read_number(std::string_view text, Spelling spelling);
 // A date, with or without a time and an offset (default UTC), or a Unix time in seconds or in
 // thousandths, millionths or billionths of them.
 Result<Time> read_time(std::string_view text, Spelling spelling);
+// Known only of a date that starts with a day and a month, and can be read in one order alone.
+DateOrder order_shown_by(std::string_view date);
 
 }  // namespace weir::tables
