@@ -279,6 +279,39 @@ test("an overcharge is a metering error, before it is corrected and after", asyn
   assertMatchesLedger(corrected, await weir.spendLogs(key));
 });
 
+test("compensation is in its owner's remainder, and is no billing error", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey({ limits: [{ unit: "tokens", per: "month", limit: 10_000 }] });
+  await serial(3, (index) => meterFor(weir, key).settle(`r-${index}`));
+  clock.advance(60 * SECOND);
+  const incident = { id: "i", title: "Slow", from: NOON, to: clock.iso() };
+  ok(await weir.post("/incidents", { ...incident, compensation: { strategy: "refund" } }));
+  ok(await weir.post("/incidents/i/apply", {}));
+
+  const reply = await explain(weir, key);
+  assertHas(reply.remainder.parts.compensation, { tokens: -3000, usd: -0.0033 });
+  assertMatchesLedger(reply, await weir.spendLogs(key));
+  assertHas((await explain(weir, MASTER_KEY)).total, { tokens: 3000 });
+  assertHas(await reconcile(weir), { findings: [] });
+});
+
+test("a log that is loaded after compensation returns nothing twice", async (t) => {
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey({ limits: [{ unit: "tokens", per: "month", limit: 10_000 }] });
+  await meterFor(weir, key).settle("r", { input_tokens: 1300 });
+  clock.advance(60 * SECOND);
+  const incident = { id: "i", title: "Slow", from: NOON, to: clock.iso() };
+  ok(await weir.post("/incidents", { ...incident, compensation: { strategy: "refund" } }));
+  ok(await weir.post("/incidents/i/apply", {}));
+  await meterFor(weir, key).settle("later");
+
+  const log = csvOf([{ request_id: "r", input_tokens: 900, output_tokens: 100 }]);
+  assertHas((await reconcile(weir, log, "apply=true")).counts, { miscounted: 1 });
+
+  assert.equal((await weir.limit(key)).used, 1000);
+  assert.equal((await explain(weir, key)).total.tokens, 1000);
+});
+
 test("a conversation that moves among nodes is explained alike by each", async (t) => {
   const { nodes, makeKey } = await startNodes(t, { env: { REDIS_URL: await sharedRedisUrl() } });
   const key = await makeKey({});

@@ -19,22 +19,26 @@ import {
   setup,
   until,
 } from "./support/index.ts";
+import { startNodes, Traffic } from "./support/nodes.ts";
+import { sql } from "./support/postgres.ts";
 import { findingsOf, reconcile } from "./support/reconcile.ts";
+import { sharedRedisUrl } from "./support/redis.ts";
 
 const limits = [
   { unit: "tokens", per: "day", limit: 1e9 },
   { unit: "usd", per: "month", limit: 1000 },
 ];
-const onSqlite = { skip: Boolean(process.env.WEIR_TEST_CLUSTER) };
 
 async function setupBooks(t, config) {
   const { weir, clock, provider } = await setup(t, { now: NOON, config });
   const key = await weir.makeKey({ limits });
   const meter = meterFor(weir, key);
   await serial(3, (index) => meter.settle(`r-${index}`));
-  const damage = async (sql) => {
+  const damage = async (statements) => {
     await weir.stop();
-    execFileSync("sqlite3", ["-init", "/dev/null", join(weir.dataDir, "weir.db"), sql]);
+    const { DATABASE_URL } = weir.stores;
+    if (DATABASE_URL) sql(DATABASE_URL, statements);
+    else execFileSync("sqlite3", ["-init", "/dev/null", join(weir.dataDir, "weir.db"), statements]);
     await weir.start();
   };
   const used = async (unit) => (await weir.limit(key, { unit })).used;
@@ -68,6 +72,22 @@ test("live traffic causes no finding", async (t) => {
   assertHas(reports.at(-1).checked, { rollups: 2, counters: 4 });
 });
 
+test("nor does traffic on other nodes", async (t) => {
+  const { nodes, makeKey } = await startNodes(t, { env: { REDIS_URL: await sharedRedisUrl() } });
+  const traffic = new Traffic(nodes, await makeKey({ limits }));
+  await until(() => traffic.calls.length > 20);
+
+  const reports = await serial(30, (index) => reconcile(nodes[index % nodes.length])).finally(() =>
+    traffic.stop(),
+  );
+
+  assert.deepEqual(
+    reports.flatMap((report) => report.findings),
+    [],
+  );
+  assertHas(reports.at(-1).checked, { counters: 2 });
+});
+
 test("a call that was proxied and also metered is charged once", async (t) => {
   const { weir, key, meter, used } = await setupBooks(t);
   const id = (await weir.chat(key)).headers["x-request-id"];
@@ -79,7 +99,7 @@ test("a call that was proxied and also metered is charged once", async (t) => {
   assertHas(await reconcile(weir), { clean: true });
 });
 
-test("a wrong rollup, and the counter that came from it, are repaired", onSqlite, async (t) => {
+test("a wrong rollup, and the counter that came from it, are repaired", async (t) => {
   const { weir, damage, used } = await setupBooks(t);
   await damage(
     "UPDATE rollups SET input = input + 5 WHERE owner > 0; DELETE FROM rollups WHERE owner = 0",
@@ -95,7 +115,7 @@ test("a wrong rollup, and the counter that came from it, are repaired", onSqlite
   assertHas(await reconcile(weir), { clean: true });
 });
 
-test("a lost entry and a wrong cost are found", onSqlite, async (t) => {
+test("a lost entry and a wrong cost are found", async (t) => {
   const { weir, damage, used } = await setupBooks(t);
   await damage(`DELETE FROM entries WHERE provider_id = 'r-1';
                 UPDATE entries SET cost = cost * 2 WHERE provider_id = 'r-2'`);

@@ -254,6 +254,22 @@ test("a broken file names its line and books nothing", async (t) => {
   assert.equal(await used(), 5100);
 });
 
+test("a date that can be read in one order alone settles it for later rows", async (t) => {
+  const { weir } = await setupLog(t);
+  const logOf = (...times) => csvOf(times.map((time, index) => ({ ...row(`r-${index}`), time })));
+  const lastTime = async (...times) => (await reconcile(weir, logOf(...times))).findings[1].time;
+
+  assert.equal(await lastTime("31/12/2026", "02/01/2027"), "2027-01-02T00:00:00Z");
+  assert.equal(await lastTime("12/31/2026 09:00", "1/2/2027 09:00"), "2027-01-02T09:00:00Z");
+  for (const times of [
+    ["31/12/2026", "12/31/2026"],
+    ["01/01/2027", "02/01/2027"],
+    ["2026-12-31", "02/01/2027"],
+  ]) {
+    assert.match(assertError(await sendFile(weir, logOf(...times)), 400), /^Line 3: time /);
+  }
+});
+
 test("a run in the background can be followed, and its report outlives a restart", async (t) => {
   const { weir, meter } = await setupLog(t);
   await meter.settle("r");
@@ -273,6 +289,24 @@ test("a run in the background can be followed, and its report outlives a restart
   assertHas(findings[0], { kind: "missing", line: 3 });
   assert.deepEqual(ok(await weir.get("/reconcile")).data, [summary]);
   assertError(await weir.get("/reconcile/rec_0"), 404);
+});
+
+test("after kill -9 in the middle of booking, a second load books only the rest", async (t) => {
+  const { weir, used, meter } = await setupLog(t);
+  const log = Array.from({ length: 3000 }, (_, index) => row(`r-${index}`, 800));
+  for (let first = 0; first < log.length; first += 1000) {
+    const batch = log.slice(first, first + 1000);
+    const settles = batch.map(({ request_id }) => meter.settlement(request_id));
+    ok(await weir.post("/meter/settle", settles));
+  }
+  await sendFile(weir, csvOf(log), "apply=true&background=true");
+  await until(async () => (await used()) < 3000 * 1000);
+  await weir.restart("SIGKILL");
+  const left = (await used()) - 3000 * 900;
+  t.diagnostic(`${left / 100} of 3000 were left to book`);
+
+  assert.equal((await reconcile(weir, csvOf(log), "apply=true")).booked.tokens + left, 0);
+  assert.equal(await used(), 3000 * 900);
 });
 
 test("a file that three nodes load at once is booked once", async (t) => {

@@ -47,7 +47,7 @@ export class Weir {
   /** Replaced by the one that weir prints, if it prints one. */
   masterKey = MASTER_KEY;
   /** Where WEIR_TEST_CLUSTER=1 puts its data, unless the test has chosen. */
-  private stores: Record<string, string> = {};
+  stores: Record<string, string> = {};
   private readonly agent: http.Agent;
   private readonly sockets: RawSocket[] = [];
 
