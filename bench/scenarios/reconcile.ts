@@ -70,6 +70,7 @@ export const reconcile: Scenario = async (bench) => {
     "-T",
     file,
   ];
+  const cpuBefore = weir.program.cpuMicros;
   const run = millisecondsOf(async () => {
     const upload = bench.start([...curl, `${weir.url}/reconcile?apply=true`], LOAD_CORE);
     const { checked, booked } = JSON.parse(await upload.output());
@@ -78,6 +79,7 @@ export const reconcile: Scenario = async (bench) => {
     }
   });
   const [milliseconds, busy] = await Promise.all([run, latenciesDuring(weir, keys[0], run)]);
+  const cpuSeconds = (weir.program.cpuMicros - cpuBefore) / 1e6;
   const memory = weir.program.megabytes("VmHWM");
   const inside = await millisecondsOf(async () => {
     const report = await weir.post("/reconcile", {});
@@ -93,6 +95,7 @@ export const reconcile: Scenario = async (bench) => {
       atMost: 10,
       note: `with the upload, and ${shown(rows / PLANTED_EVERY)} corrections booked`,
     },
+    { name: "CPU for it, and for the calls meanwhile", value: cpuSeconds, unit: "s" },
     { name: "Peak memory of the gateway", value: memory, unit: "MB", atMost: 300 },
     {
       name: "Proxy p99 meanwhile, against its usual",
