@@ -206,7 +206,11 @@ Result<> Editor::remove(const Record& record) {
 
 void Editor::save(Record& record, const Record* before, std::string_view action) {
   record.is_new = record.id == kNobody;
-  if (record.is_new) record.id = next_record_id(db);
+  if (record.is_new) {
+    if (next_id_ == 0) next_id_ = next_record_id(db);
+    record.id = next_id_++;
+  }
+  if (next_revision_ == 0) next_revision_ = next_revision(db);
   record.updated_at = now;
   record.updated_by = actor_.name;
   save_needs(db, record, before);
@@ -214,7 +218,7 @@ void Editor::save(Record& record, const Record* before, std::string_view action)
   const json::object new_values = audited_values(&record);
   audit(record.id, action, differences(old_values, new_values),
         differences(new_values, old_values));
-  transaction.on_commit([&directory = directory, saved = save_record(db, record),
+  transaction.on_commit([&directory = directory, saved = save_record(db, record, next_revision_++),
                          now = now]() mutable { directory.publish(std::move(saved), now); });
 }
 

@@ -56,6 +56,9 @@ class Editor {
   Result<> link_key(Record& record, const json::object& given);
 
   Actor actor_;
+  // 0 until needed. Asking the database each time would cost PostgreSQL a round trip a record.
+  OwnerId next_id_ = 0;
+  std::int64_t next_revision_ = 0;
 };
 
 std::string random_name();  // Shaped like a UUID, as LiteLLM's ids are.

@@ -53,12 +53,6 @@ Essentials read_essential_columns(const Rows& row) {
           row.integer(kRevision)};
 }
 
-std::int64_t next_revision(Database& db) {
-  Rows rows = db.query("SELECT coalesce(max(revision), 0) + 1 FROM accounts");
-  rows.next();
-  return rows.integer(0);
-}
-
 Record read_record(const Rows& row) {
   Record record{read_head(row)};
   for (const int column : {kSettings, kSubscription, kDetails}) {
@@ -150,23 +144,26 @@ OwnerId next_record_id(Database& db) {
   return rows.integer(0);
 }
 
-Essentials save_record(Database& db, const Record& record) {
+std::int64_t next_revision(Database& db) {
+  Rows rows = db.query("SELECT coalesce(max(revision), 0) + 1 FROM accounts");
+  rows.next();
+  return rows.integer(0);
+}
+
+Essentials save_record(Database& db, const Record& record, std::int64_t revision) {
   Essentials essentials{record, stored_text(record, Place::settings),
-                        stored_text(record, Place::subscription), next_revision(db)};
+                        stored_text(record, Place::subscription), revision};
   const auto owner = [](OwnerId id) { return id == kNobody ? std::nullopt : std::optional{id}; };
   const auto flag = [](bool set) -> std::int64_t { return set ? 1 : 0; };
   const std::string_view alias = text_in(record.fields, alias_field(record.kind));
-  static const std::string insert = fmt::format(
-      "INSERT INTO accounts ({}, details, alias, implicit, created_at, created_by, updated_at, "
-      "updated_by) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      kEssentialColumns);
-  db.queue("DELETE FROM accounts WHERE id = ?", record.id);
-  db.queue(insert, record.id, number_of(record.kind), record.name, record.home, owner(record.user),
-           owner(record.team), owner(record.budget), record.expires, flag(record.blocked),
-           flag(record.deleted), essentials.settings, essentials.subscription, essentials.revision,
-           stored_text(record, Place::details), alias.empty() ? std::nullopt : std::optional{alias},
-           flag(record.implicit), record.created_at, record.created_by, record.updated_at,
-           record.updated_by);
+  if (!record.is_new) db.queue("DELETE FROM accounts WHERE id = ?", record.id);
+  db.new_row("accounts", record.id, number_of(record.kind), record.name, record.home,
+             owner(record.user), owner(record.team), owner(record.budget), record.expires,
+             flag(record.blocked), flag(record.deleted), essentials.settings,
+             essentials.subscription, stored_text(record, Place::details),
+             alias.empty() ? std::nullopt : std::optional{alias}, flag(record.implicit),
+             record.created_at, record.created_by, record.updated_at, record.updated_by, revision)
+      .next();
   return essentials;
 }
 

@@ -57,7 +57,8 @@ std::string_view alias_field(Kind kind);
 std::string key_hash(std::string_view secret_or_hash);
 
 OwnerId next_record_id(Database& db);
-Essentials save_record(Database& db, const Record& record);
+std::int64_t next_revision(Database& db);
+Essentials save_record(Database& db, const Record& record, std::int64_t revision);
 
 // Every record, deleted ones too. Plans and budgets come first, then the rest by id.
 void read_essentials(Database& db, const std::function<void(Essentials)>& take);

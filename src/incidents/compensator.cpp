@@ -9,6 +9,8 @@ namespace weir::incidents {
 namespace {
 
 constexpr int kPassesMax = 20;
+// For an operator whose clock is ahead.
+constexpr Micros kClockSlack = std::chrono::minutes{1};
 constexpr Micros kEndRecheck = std::chrono::milliseconds{5};
 // Leaves charges a commit of their own between steps.
 constexpr Micros kPauseBetweenSteps = std::chrono::milliseconds{1};
@@ -22,6 +24,11 @@ Result<Incident> open_job(Database& db, std::string_view id, const Actor& actor,
   }
   if (incident->range.end == kNever) {
     return Error{Cause::conflict, "The incident has no end yet; set its `to` first", "to"};
+  }
+  // An owner is compensated once, so its later charges in the range would never come back.
+  if (incident->range.end > now + kClockSlack) {
+    return Error{Cause::conflict, "The incident has not ended yet; wait, or set an earlier `to`",
+                 "to"};
   }
   IncidentJob job = find_job(db, incident->number)
                         .value_or(IncidentJob{.incident = incident->number, .started_at = now});

@@ -7,8 +7,10 @@
 namespace weir::incidents {
 namespace {
 
+// Charges wait for a step. On a busy machine the clock alone would leave it a single owner.
 constexpr auto kStepLength = std::chrono::microseconds{1500};
-constexpr std::size_t kOwnersPerStepMax = 256;
+constexpr std::size_t kOwnersPerStepMin = 16;
+constexpr std::size_t kOwnersPerStepMax = 128;
 
 }  // namespace
 
@@ -40,7 +42,6 @@ Result<> Pass::catch_up(Database& db) {
 }
 
 Result<> Pass::step(Transaction& transaction) {
-  const auto deadline = std::chrono::steady_clock::now() + kStepLength;
   Database& db = transaction.db;
   const Result<Incident> incident = find_incident(db, survey_.incident().id);
   if (!incident || !incident->compensates_as(survey_.incident())) {
@@ -55,11 +56,15 @@ Result<> Pass::step(Transaction& transaction) {
 
   const std::size_t end = std::min(owed_.size(), next_ + kOwnersPerStepMax);
   const auto reached = receipt_holders(db, incident->number, owed_[next_]->id, owed_[end - 1]->id);
+  const auto has_time = [least = next_ + kOwnersPerStepMin, this,
+                         deadline = std::chrono::steady_clock::now() + kStepLength] {
+    return next_ < least || std::chrono::steady_clock::now() < deadline;
+  };
   Result<> result;
   do {
     Affected& owner = *owed_[next_++];
     if (!reached.contains(owner.id)) result = reach(owner, editor, assessor, terms, job);
-  } while (result && next_ < end && std::chrono::steady_clock::now() < deadline);
+  } while (result && next_ < end && has_time());
   survey_.skip_to(bookkeeper_.next_sequence() - 1);
 
   if (job.done > done_before) {
