@@ -65,16 +65,25 @@ async function expectOneReceiptEach(weir: Gateway, id: string, users: number): P
   await expectCount(weir, `SELECT count(*) FROM ${receipts} WHERE nothing_because = 0`, users);
 }
 
-/** The job's length in seconds, and the p99 of the calls made meanwhile in milliseconds. */
+/** The job's length and weir's CPU in seconds, and the p99 of calls meanwhile in milliseconds. */
 async function whileProxying(weir: Gateway, key: string, seconds: number, job: () => unknown) {
   const flow = { key, body: chatBodies(1000)[0], perSecond: CALLS_A_SECOND, to: seconds };
+  let cpuMicros = -weir.program.cpuMicros;
   const [outcomes, length] = await Promise.all([
     offer(weir.url, [flow]),
-    millisecondsOf(async () => job()),
+    millisecondsOf(async () => {
+      await job();
+      cpuMicros += weir.program.cpuMicros;
+    }),
   ]);
-  if (!outcomes.every(isServed)) throw new Error("a proxied call failed");
-  const latencies = during(outcomes, 0, length / 1000).map(({ began, ended }) => ended - began);
-  return { seconds: length / 1000, p99: 1000 * quantile(latencies, 0.99) };
+  const meanwhile = during(outcomes, 0, length / 1000);
+  const latencies = meanwhile.filter(isServed).map(({ began, ended }) => ended - began);
+  return {
+    seconds: length / 1000,
+    cpu: cpuMicros / 1e6,
+    p99: 1000 * quantile(latencies, 0.99),
+    unserved: meanwhile.length - latencies.length,
+  };
 }
 
 async function crashHalfWay(weir: Gateway, users: number): Promise<Figure> {
@@ -107,11 +116,14 @@ export const incidents: Scenario = async (bench) => {
     sleep(bench.size(8000, 1000)),
   );
   const figures: Figure[] = [];
+  let unserved = 0;
   const time = async (name: string, atMost: number, job: () => unknown) => {
-    const { seconds, p99 } = await whileProxying(weir, key, bench.size(1.5 * atMost, 1), job);
+    const offeredFor = bench.size(1.5 * atMost, 1);
+    const { seconds, cpu, p99, ...counts } = await whileProxying(weir, key, offeredFor, job);
+    unserved += counts.unserved;
     const note = `${shown(p99)} ms against ${shown(usual.p99)} ms`;
     figures.push(
-      { name, value: seconds, unit: "s", atMost },
+      { name, value: seconds, unit: "s", atMost, note: `${shown(cpu)} s of CPU, calls included` },
       { name: "Proxy p99 meanwhile", value: p99 / usual.p99, unit: "× usual", atMost: 1.2, note },
     );
   };
@@ -120,5 +132,6 @@ export const incidents: Scenario = async (bench) => {
     await time(`Compensating ${shown(users)} users, \`${id}\``, 10, () => apply(weir, id));
     await expectOneReceiptEach(weir, id, users);
   }
+  figures.push({ name: "Calls not served during the jobs", value: unserved, atMost: 0 });
   return [...figures, await crashHalfWay(weir, users)];
 };

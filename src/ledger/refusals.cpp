@@ -51,8 +51,8 @@ bool Refusals::may_name(OwnerId key, Time time, std::string_view model) {
 }
 
 Task<Result<>> Refusals::flush() {
-  const auto store_counts = [this](Transaction& transaction) {
-    Counts counts;
+  Counts counts;
+  const auto store_counts = [&](Transaction& transaction) {
     {
       const std::scoped_lock lock{mutex_};
       counts.swap(unstored_);
@@ -66,7 +66,12 @@ Task<Result<>> Refusals::flush() {
           key, minute, model, cause, count, customer);
     }
   };
-  return store_.append(store_counts);
+  const Result<> stored = co_await store_.append(store_counts);
+  if (stored) co_return stored;
+  // An outage is when callers are refused through no fault of theirs.
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [subject, count] : counts) unstored_[subject] += count;
+  co_return stored;
 }
 
 Task<Result<>> Refusals::forget_old(Time now, std::optional<Micros> retention) {

@@ -4,12 +4,13 @@ import { assertHas, HOUR, meterFor, ok, parallel, serial, until } from "./suppor
 import { startNodes } from "./support/nodes.ts";
 import { sharedRedisUrl } from "./support/redis.ts";
 
+const at = (offset) => new Date(Date.now() + offset).toISOString();
+
 test("operators on several nodes compensate each owner once", async (t) => {
   const { nodes } = await startNodes(t, { env: { REDIS_URL: await sharedRedisUrl() } });
   const [first] = nodes;
   const limits = [{ unit: "tokens", per: "total", limit: 5000 }];
   const keys = (await serial(4, () => parallel(50, () => first.makeKey({ limits })))).flat();
-  const at = (offset) => new Date(Date.now() + offset).toISOString();
   const settles = keys.flatMap((key) => [
     meterFor(first, key).settlement("before", { time: at(-3 * HOUR) }),
     meterFor(first, key).settlement("inside", { time: at(-HOUR) }),
@@ -32,5 +33,33 @@ test("operators on several nodes compensate each owner once", async (t) => {
     const node = nodes[index % 3];
     await until(async () => (await node.limit(key)).used === 1000, "the refund shows");
     assert.equal((await node.usage(key)).receipts.length, 1);
+  }
+});
+
+test("when a node is killed half-way, another finishes its job", async (t) => {
+  const { nodes } = await startNodes(t, { count: 2, env: { REDIS_URL: await sharedRedisUrl() } });
+  const [doomed, survivor] = nodes;
+  const limits = [{ unit: "tokens", per: "month", limit: 5000 }];
+  const keys = (await serial(40, () => parallel(50, () => doomed.makeKey({ limits })))).flat();
+  for (const half of [keys.slice(0, 1000), keys.slice(1000)]) {
+    const settles = half.map((key) => meterFor(doomed, key).settlement("r"));
+    ok(await doomed.post("/meter/settle", settles));
+  }
+  const compensation = { strategy: "proportional", percent: 10 };
+  const range = { from: at(-HOUR), to: at(1000) };
+  ok(await doomed.post("/incidents", { id: "inc", title: "Trouble", ...range, compensation }));
+  const incident = async () => ok(await survivor.get("/incidents/inc"));
+
+  assert.equal((await doomed.post("/incidents/inc/apply", { background: true })).status, 202);
+  await until(async () => (await incident()).job.progress.done > 0);
+  await doomed.stop("SIGKILL");
+  t.diagnostic(`killed at ${(await incident()).job.progress.done} of ${keys.length}`);
+  await until(async () => (await incident()).job.state === "done");
+
+  assertHas(await incident(), { compensated: 2000, given: { tokens: 2000 * 500 } });
+  assertHas(ok(await survivor.get("/grants?page_size=1")), { total: 2000 });
+  for (const key of keys.filter((_, index) => index % 20 === 0)) {
+    assert.equal((await survivor.usage(key)).receipts.length, 1);
+    assertHas(await survivor.limit(key), { granted: 500 });
   }
 });

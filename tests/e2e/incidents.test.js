@@ -9,6 +9,7 @@ import {
   HOUR,
   ok,
   serial,
+  until,
 } from "./support/index.ts";
 
 const REFUND = { strategy: "refund" };
@@ -24,6 +25,8 @@ test("an incident is declared once, listed and changed", async (t) => {
   assertError(await weir.post("/incidents", { id: "a", title: "Other", from: first.from }), 409);
   assertError(await weir.post("/incidents/a/apply", {}), 400);
   assertError(await weir.post("/incidents/a/apply", { compensation: REFUND }), 409);
+  ok(await patch({ to: clock.iso(HOUR) }));
+  assert.match(assertError(await weir.post("/incidents/a/apply", {}), 409), /not ended/);
   assertHas(ok(await patch({ to: clock.iso(-HOUR) })), { status: "resolved" });
   assertError(await patch({ id: "c" }), 400);
   assertHas(ok(await weir.post("/incidents/a/apply", {})).job, { state: "done" });
@@ -126,6 +129,24 @@ test("impact shows who was charged and refused, and changes nothing", async (t) 
   const after = await impact("inc");
   assert.deepEqual(after.totals, totals);
   assert.deepEqual(after.owners[0], { ...owners[0], applied: true });
+});
+
+test("refusals are kept for 100 days", async (t) => {
+  const { weir, clock, declare, impact } = await setupIncidents(t);
+  const key = await weir.makeKey({ limits: [{ ...DAILY, limit: 0 }] });
+  const refused = async (id) => (await impact(id)).totals.refused;
+  for (const id of ["old", "recent"]) {
+    assertOutOfQuota(await weir.chat(key));
+    await declare(id, REFUND);
+    assert.equal(await refused(id), 1);
+    clock.advance(2 * DAY);
+  }
+  clock.advance(97 * DAY);
+
+  await weir.restart();
+
+  await until(async () => (await refused("old")) === 0);
+  assert.equal(await refused("recent"), 1);
 });
 
 test("CSV keeps users' text as text", async (t) => {

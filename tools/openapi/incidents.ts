@@ -55,6 +55,7 @@ define({
       state: "running|done|failed",
       progress: "Progress",
       error: "string?",
+      started_by: "string",
       started_at: "time",
       updated_at: "time",
     }),
