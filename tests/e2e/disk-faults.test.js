@@ -198,3 +198,19 @@ test("damage that shows only in use stops every call until a restore", async (t)
   assertServed(await weir.chat(key));
   assert.equal(await used(weir, key), 80);
 });
+
+test("calls refused while the disk is full count in an incident's impact", async (t) => {
+  const { weir, disk } = await setupDisk(t);
+  const key = await startAndUse(weir);
+  const from = new Date(Date.now() - 60_000).toISOString();
+  assertServed(await weir.post("/incidents", { id: "inc", title: "Disk", from }));
+  disk.set("full");
+  assertError(await weir.post("/key/generate", {}), 503);
+
+  await serial(5, async () => assertError(await weir.chat(key), 503, "storage_unavailable"));
+  assertError(await weir.get("/incidents/inc/impact"), 503);
+  disk.set("sound");
+
+  await until(async () => (await weir.get("/health/readiness")).status === 200);
+  assertHas((await weir.get("/incidents/inc/impact")).body.totals, { requests: 3, refused: 5 });
+});
