@@ -114,6 +114,7 @@ Task<Result<EntrySearch>> read_search(Call& call, Fields& query) {
     query.fail("error_code",
                "is not supported, since a row keeps no status code; use status_filter=failure");
   }
+  search.with_compensation = query.flag("compensation").value_or(true);
   search.min_cost = read_dollars(query, "min_spend");
   search.max_cost = read_dollars(query, "max_spend");
   search.from = query.time("start_date").value_or(kEpoch);

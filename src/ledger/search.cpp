@@ -58,7 +58,8 @@ class Filter {
           static_cast<std::int64_t>(Outcome::provider_error));
     }
     // Compensation is no part of the gateway's use, and several owners get it for the same call.
-    if (search.master_key || narrowest_owner(search.owners) == kGateway) {
+    if (!search.with_compensation || search.master_key ||
+        narrowest_owner(search.owners) == kGateway) {
       add("outcome <>", static_cast<std::int64_t>(Outcome::compensation));
     }
     if (search.min_cost) add("cost >=", *search.min_cost);

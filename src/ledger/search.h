@@ -23,6 +23,7 @@ struct EntrySearch {
   std::string deployment;
   std::string request_id;  // The gateway's id, or else the provider's.
   std::optional<bool> failed;
+  bool with_compensation = true;
   std::optional<Nanodollars> min_cost;
   std::optional<Nanodollars> max_cost;
   Time from = kEpoch;

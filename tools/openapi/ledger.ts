@@ -61,6 +61,7 @@ const filters: Members = {
   model_id: "string",
   request_id: "string",
   status_filter: "success|failure",
+  compensation: "boolean # false leaves out an owner's compensation entries",
   min_spend: "number",
   max_spend: "number",
   start_date: "string",
