@@ -81,12 +81,13 @@ const NOTHING: Record<string, string> = {
   no_quota: "no quota to add to",
   no_expiry: "no subscription that ends",
   too_new: "made too late",
+  deleted: "deleted",
 };
 
 const amountsText = (amounts: Amounts) =>
-  Object.entries(amounts)
-    .map(([unit, amount]) => quantity(amount, unit))
-    .join(" and ") || "nothing";
+  new Intl.ListFormat("en-GB").format(
+    Object.entries(amounts).map(([unit, amount]) => quantity(amount, unit)),
+  ) || "nothing";
 
 function Receives({ receives, nothing }: Owner) {
   if (nothing) return <span class="warn small">Nothing: {NOTHING[nothing] ?? nothing}</span>;
@@ -117,7 +118,7 @@ const OWNER_COLUMNS: Column<Owner>[] = [
     look: "number minor",
     cell: (row) => (row.times_baseline === null ? undefined : `${compact(row.times_baseline)}×`),
   },
-  { name: "Receives", cell: (row) => <Receives {...row} /> },
+  { name: "Receives", look: "broad", cell: (row) => <Receives {...row} /> },
 ];
 
 const PLAN_COLUMNS: Column<PlanHarm>[] = [

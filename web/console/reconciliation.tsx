@@ -87,7 +87,6 @@ const FINDING_COLUMNS: Column<Finding>[] = [
         <small>{[line && `Line ${line}`, request_id, model].filter(Boolean).join(" · ")}</small>
       </>
     ),
-    look: "broad",
   },
   { name: "Charged", look: "number minor", cell: (row) => money(row.charged) },
   { name: "Expected", look: "number minor", cell: (row) => money(row.expected) },

@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
 import type { Api, Query } from "../shared/api.ts";
 import { Dialog, Field, Form, Select, type Values } from "../shared/form.tsx";
-import { count, dollars, duration, exactTime, fromInput } from "../shared/format.ts";
+import { count, dollars, exactTime, fromInput } from "../shared/format.ts";
 import { useGet } from "../shared/load.ts";
 import { Empty, Loaded, Page, Pairs } from "../shared/parts.tsx";
 import { useApi } from "../shared/session.tsx";
-import { CALL_COLUMNS, type LogPage, type LogRow, Outcome } from "../shared/spend-log.tsx";
+import { CALL_COLUMNS, type LogPage, type LogRow, Outcome, took } from "../shared/spend-log.tsx";
 import { type Column, Pager, Table } from "../shared/table.tsx";
 import type { Matches } from "./accounts.tsx";
 import { OwnerLink } from "./owner-link.tsx";
@@ -65,7 +65,7 @@ function Details({ row, onClose }: { row: LogRow; onClose: () => void }) {
         items={[
           ["Outcome", <Outcome key="outcome" row={row} />],
           ["Model", row.model],
-          ["Took", duration(row.request_duration_ms)],
+          ["Took", took(row)],
           ["Input tokens", count(row.prompt_tokens), `${count(row.cached_tokens)} cached`],
           [
             "Output tokens",

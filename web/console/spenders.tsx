@@ -63,7 +63,10 @@ export function Spenders() {
     onChange: (value: string) => setChoice({ ...choice, [name]: value }),
   });
   return (
-    <Page title="Top spenders" note="From the ledger, net of refunds and corrections.">
+    <Page
+      title="Top spenders"
+      note="From the ledger, net of refunds, corrections and compensation."
+    >
       <div class="card">
         <div class="heading">
           <Toggle label="Who" options={KINDS} {...toggle("by")} />

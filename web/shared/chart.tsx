@@ -63,7 +63,8 @@ function optionsFor(props: () => Props, onHover: (step?: number) => void): uPlot
     axes: [
       {
         ...axis,
-        size: 28,
+        size: 32,
+        gap: 10,
         space: 80,
         incrs: WHOLE_STEPS,
         grid: { show: false },

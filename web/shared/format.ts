@@ -49,8 +49,11 @@ export function localTime(iso: string, extra: Intl.DateTimeFormatOptions = {}): 
 
 export const exactTime = (iso: string) => localTime(iso, { second: "2-digit" });
 export const localDate = (iso: string) => localTime(iso, { hour: undefined, minute: undefined });
-export const timeRange = (from: string, to: string | null) =>
-  to ? `${localTime(from)} to ${localTime(to)}` : `Since ${localTime(from)}`;
+export function timeRange(from: string, to: string | null): string {
+  if (!to) return `Since ${localTime(from)}`;
+  const noDate = { year: undefined, month: undefined, day: undefined };
+  return `${localTime(from)} to ${localTime(to, localDate(from) === localDate(to) ? noDate : {})}`;
+}
 export const ago = (ms: number) => new Date(Date.now() - ms).toISOString();
 
 /** Between RFC 3339 and the value of a datetime-local input. */

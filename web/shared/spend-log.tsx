@@ -41,6 +41,23 @@ export function Outcome({ row }: { row: LogRow }) {
   return <Badge tone={tone}>{row.estimated ? `${text}, estimated` : text}</Badge>;
 }
 
+/** A phone has no room for the outcome's column, so an unusual one goes under the model. */
+function Model({ row }: { row: LogRow }) {
+  return (
+    <>
+      {row.model}
+      {row.outcome !== "success" && (
+        <div class="phone-only">
+          <Outcome row={row} />
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Corrections and calls that were only reported have no duration. */
+export const took = ({ request_duration_ms: ms }: LogRow) => (ms > 0 ? duration(ms) : undefined);
+
 export const TIME_COLUMN: Column<LogRow> = {
   name: "Time",
   look: "fit",
@@ -48,10 +65,10 @@ export const TIME_COLUMN: Column<LogRow> = {
 };
 
 export const CALL_COLUMNS: Column<LogRow>[] = [
-  { name: "Model", cell: (row) => row.model || undefined },
+  { name: "Model", cell: (row) => <Model row={row} /> },
   { name: "Outcome", look: "minor", cell: (row) => <Outcome row={row} /> },
   { name: "Input", look: "number minor", cell: (row) => count(row.prompt_tokens) },
   { name: "Output", look: "number minor", cell: (row) => count(row.completion_tokens) },
-  { name: "Took", look: "number minor", cell: (row) => duration(row.request_duration_ms) },
+  { name: "Took", look: "number minor", cell: took },
   { name: "Cost", look: "number", cell: (row) => dollars(row.spend) },
 ];

@@ -11,17 +11,20 @@ interface Amount {
   usd: number;
 }
 
-interface Share extends Amount {
+interface Use extends Amount {
+  requests: number;
+}
+
+interface Share extends Use {
   title: string;
-  percent: number;
-  parts: Record<string, Amount>;
+  parts: Record<string, Use>;
   top_sessions?: SessionShare[];
   growth?: Turns[];
   control?: { advice: string };
   saving?: Amount;
 }
 
-type SessionShare = Amount & { session: string | null; inferred: boolean; requests: number };
+type SessionShare = Use & { session: string | null; inferred: boolean };
 
 interface Turns {
   from_turn: number;
@@ -32,7 +35,7 @@ interface Turns {
 }
 
 interface Explained {
-  total: Amount & { requests: number };
+  total: Use;
   causes: Share[];
   remainder: Omit<Share, "title">;
 }
@@ -60,8 +63,14 @@ const TURN_COLUMNS: Column<Turns>[] = [
   { name: "Sent again", look: "number", cell: (row) => count(row.resent_tokens / row.requests) },
 ];
 
-function ShareDetails({ share, colour }: { share: Share; colour: string }) {
-  const { title, percent, parts, top_sessions = [], growth = [], control, saving } = share;
+function percentText(part: number, whole: number): string {
+  const percent = whole > 0 ? (100 * part) / whole : 0;
+  if (percent > 0 && percent < 1) return "<1%";
+  return `${count(Math.round(percent) || 0)}%`;
+}
+
+function ShareDetails({ share, whole, colour }: { share: Share; whole: number; colour: string }) {
+  const { title, parts, top_sessions = [], growth = [], control, saving } = share;
   const present = Object.entries(parts).filter(([, part]) => part.tokens || part.usd);
   const summary = (
     <>
@@ -70,7 +79,7 @@ function ShareDetails({ share, colour }: { share: Share; colour: string }) {
         {title}
       </span>
       <span class="muted">{present.length > 0 ? amountText(share) : "None found"}</span>
-      <b>{count(percent)}%</b>
+      <b>{percentText(share.tokens, whole)}</b>
     </>
   );
   if (present.length === 0) return <div class="cause">{summary}</div>;
@@ -88,40 +97,60 @@ function ShareDetails({ share, colour }: { share: Share; colour: string }) {
         )}
         <Pairs
           look="facts"
-          items={present.map(([name, part]) => [sentence(name), amountText(part)])}
+          items={present.map(([name, { tokens, usd }]) => [
+            sentence(name),
+            `${compact(tokens)} tokens`,
+            dollars(usd),
+          ])}
         />
-        <Table label={`sessions with ${title}`} columns={SESSION_COLUMNS} rows={top_sessions} />
-        <Table label="turns" columns={TURN_COLUMNS} rows={growth} />
+        {top_sessions.length + growth.length > 0 && (
+          <div class="columns">
+            <Table label={`sessions with ${title}`} columns={SESSION_COLUMNS} rows={top_sessions} />
+            <Table label="turns" columns={TURN_COLUMNS} rows={growth} />
+          </div>
+        )}
       </div>
     </details>
   );
 }
 
+const minus = (a: Use, b: Use): Use => ({
+  requests: a.requests - b.requests,
+  tokens: a.tokens - b.tokens,
+  usd: a.usd - b.usd,
+});
+
+/** Shares are of what was used. Of a total that is net of compensation, they could pass 100%. */
 function Shares({ total, causes, remainder }: Explained) {
-  if (total.requests === 0 && total.tokens === 0) {
+  const { refunds, compensation, ...parts } = remainder.parts;
+  const beforeReturns = (amount: Use) => minus(minus(amount, refunds), compensation);
+  const used = beforeReturns(total);
+  const returned = minus(used, total);
+  if (used.requests === 0 && used.tokens === 0) {
     return <Empty title="Nothing to explain">No calls were charged in this period.</Empty>;
   }
-  const shares = [...causes, { ...remainder, title: "Everything else" }];
+  const shares = [...causes, { ...beforeReturns(remainder), parts, title: "Everything else" }];
   return (
     <>
       <p>
-        <b>{amountText(total)}</b> <span class="muted">in {plural(total.requests, "request")}</span>
+        <b>{amountText(used)}</b>{" "}
+        <span class="muted">
+          in {plural(used.requests, "request")}.{" "}
+          {returned.tokens + returned.usd > 0 && `Of that, ${amountText(returned)} came back.`}
+        </span>
       </p>
       <div class="split">
         {shares.map(
-          ({ title, percent }, index) =>
-            percent > 0 && (
-              <div
-                key={title}
-                style={{ flexGrow: percent, background: `var(--series-${index})` }}
-              />
+          ({ title, tokens }, index) =>
+            tokens > 0 && (
+              <div key={title} style={{ flexGrow: tokens, background: `var(--series-${index})` }} />
             ),
         )}
       </div>
       <ul class="rows">
         {shares.map((share, index) => (
           <li key={share.title}>
-            <ShareDetails share={share} colour={`--series-${index}`} />
+            <ShareDetails share={share} whole={used.tokens} colour={`--series-${index}`} />
           </li>
         ))}
       </ul>

@@ -11,6 +11,7 @@ export function RecentRequests({ hash, charges }: { hash?: string; charges: numb
     page,
     page_size: 10,
     count: false,
+    compensation: false,
   });
   useReloadOn(charges, log, 1000);
   return (

@@ -63,8 +63,8 @@ function LimitCard({ row, exhaustsAt }: { row: Standing; exhaustsAt?: string | n
       <Pairs
         look="figures"
         items={[
-          ["Used", show(row.used)],
-          ["Held", show(row.held)],
+          ["Used", row.per && show(row.used)],
+          row.per ? ["Held", show(row.held)] : ["Running", show(taken)],
           ["Granted", (isQuota(row) || row.granted > 0) && show(row.granted)],
           ["Remaining", show(row.remaining)],
         ]}
