@@ -15,6 +15,8 @@ import {
   setup,
   until,
 } from "./support/index.ts";
+import { startNodes } from "./support/nodes.ts";
+import { sharedRedisUrl } from "./support/redis.ts";
 
 const limits = [{ unit: "tokens", per: "day", limit: 10_000 }];
 
@@ -64,6 +66,20 @@ test("a feed hears of a teammate's charge, and nothing of a stranger's", async (
     feed.events.map((event) => event.charged),
     [false, false],
   );
+});
+
+test("a feed hears of another node's hold and charge", async (t) => {
+  const env = { REDIS_URL: await sharedRedisUrl() };
+  const { nodes, provider, makeKey } = await startNodes(t, { count: 2, env });
+  const key = await makeKey({ limits: [{ ...limits[0], per: "total" }] });
+  const feed = await watch(nodes[0], key);
+  await nodes[1]
+    .beginChat(key, { stream: true, max_tokens: 500, mock: { hold: 2 } })
+    .untilEvents(2);
+  await untilShows(feed, (row) => row.held >= 510);
+  provider.release();
+  await untilShows(feed, (row) => row.held === 0 && row.used === 20);
+  await until(() => feed.events.some((event) => event.charged), "the charge is announced");
 });
 
 test("a key with no limits still hears that it was charged", async (t) => {
