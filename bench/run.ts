@@ -10,6 +10,7 @@ import { ledger } from "./scenarios/ledger.ts";
 import { limits } from "./scenarios/limits.ts";
 import { mooncake } from "./scenarios/mooncake.ts";
 import { overload } from "./scenarios/overload.ts";
+import { pages } from "./scenarios/pages.ts";
 import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
 import { reconcile } from "./scenarios/reconcile.ts";
@@ -40,6 +41,7 @@ const SCENARIOS: Record<string, Scenario> = {
   reconcile,
   incidents,
   redis,
+  pages,
   startup,
   trace,
   tokenizer,
