@@ -3,8 +3,9 @@ import { randomInt } from "node:crypto";
 import { BASE_LIMITS, BUDGET } from "../support/accounts.ts";
 import type { Bench, Scenario } from "../support/bench.ts";
 import { type Figure, interleave, shown } from "../support/figures.ts";
-import { Gateway, MASTER_KEY } from "../support/gateway.ts";
+import { Gateway } from "../support/gateway.ts";
 import { startCannedUpstream } from "../support/nginx.ts";
+import { generateKeys } from "../support/populated.ts";
 import { chatBodies } from "../support/texts.ts";
 import { Load } from "../support/wrk.ts";
 
@@ -12,14 +13,14 @@ const KEY_FIELDS = { limits: [...BASE_LIMITS, BUDGET] };
 const KEYS_A_RUN = 100_000;
 
 async function makeAndUseKeys(bench: Bench, weir: Gateway, chat: Load, count: number) {
-  const generate = new Load(bench, {
-    path: "/key/generate",
-    bodies: [JSON.stringify(KEY_FIELDS)],
-    expect: '"key":"(.-)"',
-  });
   let keys: string[] = [];
   while (keys.length < count) {
-    const made = await generate.send(weir, [MASTER_KEY], Math.min(KEYS_A_RUN, count - keys.length));
+    const made = await generateKeys(
+      bench,
+      weir,
+      KEY_FIELDS,
+      Math.min(KEYS_A_RUN, count - keys.length),
+    );
     await chat.send(weir, made, made.length);
     keys = keys.concat(made);
   }
@@ -50,7 +51,7 @@ async function compare(bench: Bench, chat: Load, many: Gateway, keys: string[], 
 }
 
 export const keys: Scenario = async (bench): Promise<Figure[]> => {
-  const count = bench.size(1_000_000, 10_000);
+  const count = bench.jobSize(1_000_000, 10_000);
   const upstream = await startCannedUpstream(bench);
   const many = await new Gateway(bench, { upstream }).start();
   const chat = new Load(bench, { bodies: chatBodies(1000) });

@@ -35,7 +35,7 @@ async function queries(weir: Gateway, keys: string[]): Promise<Figure[]> {
 }
 
 export const ledger: Scenario = async (bench) => {
-  const rows = bench.size(10_000_000, 100_000);
+  const rows = bench.jobSize(10_000_000, 100_000);
   // Rollups are written every 200,000 entries, so this is about the most that a crash leaves.
   const tailBatches = bench.size(199, 10);
   const weir = await new Gateway(bench, { unpinned: true }).start();

@@ -18,7 +18,7 @@ export const limits: Scenario = async (bench) => {
   if (applying !== LIMITS) throw new Error(`${applying} limits apply, not ${LIMITS}`);
 
   // The machine's speed drifts by more than the target, so runs are short and compared in pairs.
-  const load = new Load(bench, { bodies: chatBodies(1000) });
+  const load = new Load(bench, { bodies: chatBodies(bench.jobSize(1000)) });
   const rounds = bench.size(40, 4);
   const requests = bench.size(10_000, 2000);
   await load.send(weir, [plainKey, limitedKey], requests);

@@ -1,6 +1,5 @@
 // How near the re-sent prefix that weir finds comes to a production trace's own record of it.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { Call, ok } from "../../tests/e2e/support/http.ts";
@@ -9,15 +8,10 @@ import type { Bench, Scenario } from "../support/bench.ts";
 import { type Figure, shown } from "../support/figures.ts";
 import { Gateway, MODELS } from "../support/gateway.ts";
 import { COMPLETION } from "../support/replies.ts";
+import { type MooncakeCall, readMooncake, WITHOUT_TRACES } from "../support/traces.ts";
 
 const BLOCK_TOKENS = 512;
 const WORDS = new Workload(1, [], false).words(200_000).split(" ");
-
-interface Request {
-  input_length: number;
-  output_length: number;
-  hash_ids: number[];
-}
 
 type Layout = (blocks: string[]) => object[];
 
@@ -26,16 +20,7 @@ const LAYOUTS: Record<string, Layout> = {
   "a message a block": (blocks) => blocks.map((content) => ({ role: "user", content })),
 };
 
-function readRequests(path: string): Request[] {
-  const lines = readFileSync(path, "utf8").trimEnd().split("\n");
-  return lines.map((line, index) => {
-    const request = line.startsWith("{") && JSON.parse(line);
-    if (request.input_length > 0 && request.output_length >= 0 && request.hash_ids) return request;
-    throw new Error(`${path}:${index + 1}: expected input_length, output_length and hash_ids`);
-  });
-}
-
-function resentByIds(requests: Request[]): number {
+function resentByIds(requests: MooncakeCall[]): number {
   const seen = new Set<number>();
   let tokens = 0;
   for (const { input_length, hash_ids } of requests) {
@@ -46,7 +31,7 @@ function resentByIds(requests: Request[]): number {
 }
 
 /** A word for each token, and the same words for the same id. */
-function blocksOf({ input_length, hash_ids }: Request): string[] {
+function blocksOf({ input_length, hash_ids }: MooncakeCall): string[] {
   return hash_ids.map((id, index) => {
     const start = (id * 7919) % (WORDS.length - BLOCK_TOKENS);
     const tokens = Math.min(BLOCK_TOKENS, input_length - index * BLOCK_TOKENS);
@@ -54,7 +39,7 @@ function blocksOf({ input_length, hash_ids }: Request): string[] {
   });
 }
 
-async function replay(bench: Bench, requests: Request[], layout: Layout): Promise<number> {
+async function replay(bench: Bench, requests: MooncakeCall[], layout: Layout): Promise<number> {
   let usage = {};
   const provider = http.createServer({ noDelay: true }, (request, response) => {
     request.resume().on("end", () => {
@@ -79,9 +64,8 @@ async function replay(bench: Bench, requests: Request[], layout: Layout): Promis
 }
 
 export const mooncake: Scenario = async (bench) => {
-  const path = bench.options.mooncake;
-  if (!path) return [{ name: "Skipped", note: "give the trace with `--mooncake PATH`" }];
-  const requests = readRequests(path).slice(0, bench.size(Number.POSITIVE_INFINITY, 1000));
+  if (bench.options.traces === undefined) return WITHOUT_TRACES;
+  const requests = readMooncake(bench.options.traces).slice(0, bench.size(Infinity, 1000));
   const expected = resentByIds(requests);
   const figures: Figure[] = [];
   for (const [name, layout] of Object.entries(LAYOUTS)) {

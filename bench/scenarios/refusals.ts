@@ -12,7 +12,7 @@ export const refusals: Scenario = async (bench) => {
   const weir = await new Gateway(bench, { upstream, config }).start();
   const nginx = await startRefusingNginx(bench, upstream);
   const loadOf = (status: number) =>
-    new Load(bench, { bodies: chatBodies(1000), status, expect: "." });
+    new Load(bench, { bodies: chatBodies(bench.jobSize(1000)), status, expect: "." });
   const limited = await weir.makeKey({ limits: [{ unit: "requests", per: "50m", limit: 1 }] });
   for (const server of [weir, nginx]) await loadOf(200).send(server, [limited], 1);
 

@@ -9,7 +9,7 @@ import { BATCH, settleBatches } from "../support/settling.ts";
 export const settles: Scenario = async (bench) => {
   const weir = await new Gateway(bench).start();
   const keys = await parallel(100, () => weir.makeKey({ limits: [...BASE_LIMITS, BUDGET] }));
-  const batches = bench.size(500, 20);
+  const batches = bench.jobSize(500, 20);
   const count = batches * BATCH;
 
   const before = weir.program.cpuMicros;

@@ -5,14 +5,13 @@ import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Call, ok } from "../../tests/e2e/support/http.ts";
 import type { Scenario } from "../support/bench.ts";
+import { countingEveryPrompt } from "../support/contest.ts";
 import { median, millisecondsOf, shown, spread } from "../support/figures.ts";
 import { Gateway } from "../support/gateway.ts";
 import { COMPLETION, streamPieces } from "../support/replies.ts";
 import { chatBodies } from "../support/texts.ts";
 import { SERIAL } from "../support/wrk.ts";
-import { countingEveryPrompt } from "./proxy.ts";
 
-const BYTES = 4_000_000;
 const PATH = "/v1/chat/completions";
 const [EVENT] = streamPieces(2);
 
@@ -53,13 +52,14 @@ async function longestUntil(end: Promise<unknown>, timeEvent: () => Promise<numb
 }
 
 export const stall: Scenario = async (bench) => {
+  const bytes = bench.jobSize(4_000_000);
   const provider = http.createServer({ noDelay: true }).listen(0, "127.0.0.1").unref();
   await once(provider, "listening");
   const upstream = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;
-  const weir = await new Gateway(bench, { upstream }).start();
-  const key = await weir.makeKey({ limits: countingEveryPrompt(BYTES).limits });
+  const weir = await new Gateway(bench, { upstream, maxBodyBytes: 2 * bytes }).start();
+  const key = await weir.makeKey({ limits: countingEveryPrompt(bytes).limits });
   const timeEvent = await openStream(weir, provider);
-  const [prompt] = chatBodies(BYTES);
+  const [prompt] = chatBodies(bytes);
   const rounds = bench.size(21, 3);
   const [busy, idle, lengths]: number[][] = [[], [], []];
 
@@ -83,6 +83,6 @@ export const stall: Scenario = async (bench) => {
   const note =
     `middle half of ${rounds}: ${spread(busy)}, worst ${shown(Math.max(...busy))}; ` +
     `a prompt takes ${shown(median(lengths))} ms; with none, ${shown(median(idle))} ms`;
-  const name = `Longest wait of an event during a ${BYTES / 1e6} MB count`;
+  const name = `Longest wait of an event during a ${bytes / 1e6} MB count`;
   return [{ name, value: median(busy), unit: "ms", atMost: 2, note }];
 };

@@ -2,6 +2,7 @@
 import { built, type Scenario } from "../support/bench.ts";
 import { MEASURED_CORE } from "../support/cores.ts";
 import { type Figure, shown } from "../support/figures.ts";
+import { azureFile, WITHOUT_TRACES } from "../support/traces.ts";
 
 interface Report {
   first_at: string;
@@ -17,10 +18,8 @@ function tokensAMinute({ first_at, last_at, served }: Report): number {
 }
 
 export const trace: Scenario = async (bench) => {
-  const file = bench.options.trace;
-  if (file === undefined) {
-    return [{ name: "Skipped", note: "give the Azure trace with `--trace PATH`" }];
-  }
+  if (bench.options.traces === undefined) return WITHOUT_TRACES;
+  const file = azureFile(bench.options.traces);
   const simulate = async (plan: object, policy: string[] = []): Promise<Report> => {
     const command = [built("weir"), "simulate", "--json", "--plan", "-", ...policy, file];
     return JSON.parse(await bench.start(command, MEASURED_CORE).output(JSON.stringify(plan)));

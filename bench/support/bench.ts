@@ -7,8 +7,8 @@ export type Scenario = (bench: Bench) => Promise<Figure[]>;
 
 export interface Options {
   quick?: boolean;
-  trace?: string;
-  mooncake?: string;
+  scale: number;
+  traces?: string;
   python?: string;
 }
 
@@ -31,6 +31,11 @@ export class Bench {
   /** A count or size for a full run, and for a quick one. */
   size(full: number, quick: number): number {
     return this.options.quick ? quick : full;
+  }
+
+  /** Likewise for how large the job is, which `--scale` multiplies. */
+  jobSize(full: number, quick = full): number {
+    return Math.ceil(this.size(full, quick) * this.options.scale);
   }
 
   directory(): string {

@@ -16,6 +16,10 @@ export function shown(value: number): string {
   return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 }
 
+export function shownBytes(bytes: number): string {
+  return bytes < 1e6 ? `${shown(bytes / 1000)} KB` : `${shown(bytes / 1e6)} MB`;
+}
+
 export function tableRow(scenario: string, figure: Figure): string {
   const { name, value, unit = "", atMost, atLeast, note = "" } = figure;
   const amount = (number: number) => shown(number) + (/^[×%]/.test(unit) ? "" : " ") + unit;
@@ -52,11 +56,11 @@ export function summary(samples: number[]): Pick<Figure, "value" | "note"> {
 }
 
 /** Samples two things in turn, swapping who goes first, so that drift falls on both alike. */
-export async function interleave(
+export async function interleave<T>(
   rounds: number,
-  ...samplers: [() => Promise<number>, () => Promise<number>]
-): Promise<[number[], number[]]> {
-  const samples: [number[], number[]] = [[], []];
+  ...samplers: [() => Promise<T>, () => Promise<T>]
+): Promise<[T[], T[]]> {
+  const samples: [T[], T[]] = [[], []];
   for (let round = 0; round < rounds; round++) {
     for (const side of round % 2 === 0 ? [0, 1] : [1, 0]) {
       samples[side].push(await samplers[side]());

@@ -59,6 +59,10 @@ export class Program {
     });
   }
 
+  write(input: string): void {
+    this.child.stdin.write(input);
+  }
+
   /** Gives it its input and waits for it to succeed. */
   async output(input = ""): Promise<string> {
     this.child.stdin.end(input);

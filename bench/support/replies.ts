@@ -15,7 +15,7 @@ const usage = (output: number) => ({
   completion_tokens_details: { reasoning_tokens: 0, audio_tokens: 0 },
 });
 
-const ANSWER =
+export const ANSWER =
   "The text sets out who may copy the work, on what terms, and which notices must stay with it.";
 
 export const COMPLETION = JSON.stringify({
@@ -37,14 +37,16 @@ function event(fields: object): string {
   return `data: ${JSON.stringify(chunk)}\n\n`;
 }
 
+export function wordsOf(count: number): string[] {
+  const words = ANSWER.split(" ");
+  return Array.from({ length: count }, (_, index) => ` ${words[index % words.length]}`);
+}
+
 /** A stream in this many pieces: a word in each, and then the finish, the usage and [DONE]. */
 export function streamPieces(count: number): string[] {
   const choice = (delta: object, finish_reason: string | null) =>
     event({ choices: [{ index: 0, delta, logprobs: null, finish_reason }] });
-  const words = ANSWER.split(" ");
-  const content = Array.from({ length: count - 1 }, (_, index) =>
-    choice({ content: ` ${words[index % words.length]}` }, null),
-  );
+  const content = wordsOf(count - 1).map((word) => choice({ content: word }, null));
   const end = choice({}, "stop") + event({ choices: [], usage: usage(content.length) });
   return [...content, `${end}data: [DONE]\n\n`];
 }

@@ -38,21 +38,23 @@ function passageSource(): () => string {
   };
 }
 
-/** Different requests of this many bytes each, to within a character. */
-export function chatBodies(bytes: number, fields: object = {}): string[] {
+type Shape = (text: string) => object;
+
+export const chatRequest: Shape = (content) => ({
+  model: MODELS[0],
+  messages: [
+    { role: "system", content: "Answer briefly." },
+    { role: "user", content },
+  ],
+  max_tokens: 256,
+});
+
+/** Makes another request each time, of this many bytes to within a character. */
+export function bodyMaker(shape: Shape): (bytes: number) => string {
   const nextPassage = passageSource();
-  const body = (text: string) =>
-    JSON.stringify({
-      model: MODELS[0],
-      messages: [
-        { role: "system", content: "Answer briefly." },
-        { role: "user", content: `Ticket ${SERIAL}: ${text}` },
-      ],
-      max_tokens: 256,
-      ...fields,
-    });
+  const body = (text: string) => JSON.stringify(shape(`Ticket ${SERIAL}: ${text}`));
   const escapedBytes = (text: string) => Buffer.byteLength(JSON.stringify(text)) - 2;
-  const fill = () => {
+  return (bytes) => {
     let text = "";
     let room = bytes - Buffer.byteLength(body(""));
     while (room > 0) {
@@ -63,5 +65,13 @@ export function chatBodies(bytes: number, fields: object = {}): string[] {
     }
     return body(text);
   };
-  return Array.from({ length: Math.min(1000, 10_000_000 / bytes) }, fill);
+}
+
+export function bodiesOf(bytes: number, shape: Shape): string[] {
+  const count = Math.min(1000, Math.ceil(10_000_000 / bytes));
+  return Array(count).fill(bytes).map(bodyMaker(shape));
+}
+
+export function chatBodies(bytes: number, fields: object = {}): string[] {
+  return bodiesOf(bytes, (text) => ({ ...chatRequest(text), ...fields }));
 }
