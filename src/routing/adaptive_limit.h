@@ -8,7 +8,7 @@ namespace weir {
 
 // Finds how many calls a self-hosted server runs at once, so that the rest wait in weir's queue,
 // where priority counts, instead of in the server's. There is no limit until even the quickest
-// first tokens are late, and none again if fewer calls do not make them earlier.
+// first tokens are late and stay so, and none again if fewer calls do not make them earlier.
 class AdaptiveLimit {
  public:
   [[nodiscard]] std::optional<std::int64_t> limit() const { return limit_; }
@@ -27,7 +27,8 @@ class AdaptiveLimit {
 
   std::optional<std::int64_t> limit_;
   Round round_;
-  Instant lowered_at_;
+  Instant heeded_from_;  // Calls sent before this say nothing of the present limit.
+  bool was_late_ = false;
   Micros unloaded_ = Micros::max();
   std::int64_t unloaded_in_flight_ = 0;
   std::optional<Micros> before_lowering_;

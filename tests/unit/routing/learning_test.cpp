@@ -142,6 +142,18 @@ TEST(AdaptiveConcurrency, LetsGoOfAServerThatSlowedForAnotherReason) {
   EXPECT_LT(p99(later), 2300ms);
 }
 
+TEST(AdaptiveConcurrency, TakesNoPauseForAQueue) {
+  Simulation sim{{{.id = "a", .adapts_concurrency = true}}, {.queue = {.max_waiting = 0}}};
+  sim.provider = [&](const Call&, std::size_t) {
+    const bool is_paused = sim.now() >= 5s && sim.now() < 5400ms;
+    const Micros head = (is_paused ? 5400ms - sim.now() : Micros{0}) + 5ms;
+    return Reply{head, head + 60s, {Answer::Kind::first_token}};
+  };
+  sim.offer({}, 200, 0s, 10s);
+  sim.run();
+  EXPECT_EQ(served_share(sim.ended), 1);
+}
+
 TEST(AdaptiveConcurrency, IsOffForHostedProviders) {
   Simulation sim{{{.id = "a"}}, {.queue = {.max_waiting = 0}}};
   serve_streams(sim, 40, [] { return 50ms; });
