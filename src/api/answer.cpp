@@ -33,13 +33,10 @@ struct Draft {
 };
 
 Task<Result<Reply>> finish(Call& call, Draft& draft) {
+  const Result<> completed = co_await complete_rows(call, draft.answer.records, draft.relations);
+  if (!completed) co_return completed.error();
   json::array rows;
-  for (std::size_t i = 0; i < draft.relations.size(); ++i) {
-    Result<json::object> row =
-        co_await row_of(call, draft.answer.records[i], std::move(draft.relations[i]));
-    if (!row) co_return row.error();
-    rows.push_back(std::move(*row));
-  }
+  for (json::object& row : draft.relations) rows.push_back(std::move(row));
   if (rows.size() <= kRowsOnLoopMax) co_return json_reply(draft.answer.shape(std::move(rows)));
   Reply reply;
   Job render = [&] { reply = json_reply(draft.answer.shape(std::move(rows))); };

@@ -77,6 +77,35 @@ void add_balance(const Record& record, const std::vector<Rollup>& rollups, Time 
       amount_json(expired ? 0 : std::max<std::int64_t>(0, grant.amount - paid), grant.unit);
 }
 
+void add_use(const Record& record, const std::vector<Rollup>& rollups, Time now,
+             json::object& row) {
+  if (record.kind == Kind::grant) {
+    add_balance(record, rollups, now, row);
+  } else {
+    add_spend(rollups, row);
+  }
+}
+
+// Gives the window whose use the row shows, if it shows any.
+std::optional<Window> add_own_part(Directory& directory, Record& record, Time now,
+                                   json::object& row) {
+  if (record.kind == Kind::plan) {
+    row = plan_row(stored_plan(record.name, record.fields), "api");
+    return std::nullopt;
+  }
+  directory.apply_due_changes(record.fields, now);
+  add_fields(record, row);
+  if (record.kind == Kind::budget) return std::nullopt;
+
+  const auto terms = directory.terms_of(record.id, now);
+  if (!terms) return Window{kEpoch, kNever};
+  add_terms(*terms, row);
+  if (record.fields.contains("ceilings")) show_ceilings(record.fields, terms->limits, row);
+  const Window window = terms->calendar.window(budget_period(record, *terms), now);
+  row["budget_reset_at"] = time_or_null(window.end);
+  return window;
+}
+
 json::value budget_table(Database& db, const Record& owner) {
   json::object table;
   if (owner.budget != kNobody) add_fields(record_by_id(db, owner.budget), table);
@@ -109,32 +138,29 @@ json::object plan_row(const Plan& plan, std::string_view source) {
   return row;
 }
 
-Task<Result<json::object>> row_of(Call& call, Record& record, json::object row) {
-  if (record.kind == Kind::plan) co_return plan_row(stored_plan(record.name, record.fields), "api");
-  Directory& directory = call.services.accounts.directory();
+Task<Result<>> complete_rows(Call& call, std::span<Record> records, std::span<json::object> rows) {
+  // Between batches the loop serves other calls, and the writer other charges.
+  constexpr std::size_t kBatchRows = 32;
   const Time now = call.services.clock.now();
-  directory.apply_due_changes(record.fields, now);
-  add_fields(record, row);
-  if (record.kind == Kind::budget) co_return row;
-
-  Window window{kEpoch, kNever};
-  if (const auto terms = directory.terms_of(record.id, now)) {
-    add_terms(*terms, row);
-    if (record.fields.contains("ceilings")) show_ceilings(record.fields, terms->limits, row);
-    window = terms->calendar.window(budget_period(record, *terms), now);
-    row["budget_reset_at"] = time_or_null(window.end);
+  for (std::size_t next = 0; next < records.size();) {
+    std::vector<Ledger::Question> questions;
+    std::vector<std::size_t> askers;
+    for (; next < records.size() && askers.size() < kBatchRows; ++next) {
+      Record& record = records[next];
+      const auto window = add_own_part(call.services.accounts.directory(), record, now, rows[next]);
+      if (window && record.is_new) add_use(record, {}, now, rows[next]);
+      if (!window || record.is_new) continue;
+      questions.push_back({record.id, bucket_of(window->start), window->end});
+      askers.push_back(next);
+    }
+    if (askers.empty()) break;
+    const auto answers = co_await call.services.ledger.usages(questions);
+    if (!answers) co_return answers.error();
+    for (auto answer = answers->begin(); const std::size_t asker : askers) {
+      add_use(records[asker], *answer++, now, rows[asker]);
+    }
   }
-  Result<std::vector<Rollup>> rollups;
-  if (!record.is_new) {
-    rollups = co_await call.services.ledger.usage(record.id, bucket_of(window.start), window.end);
-  }
-  if (!rollups) co_return rollups.error();
-  if (record.kind == Kind::grant) {
-    add_balance(record, *rollups, now, row);
-  } else {
-    add_spend(*rollups, row);
-  }
-  co_return row;
+  co_return Result<>{};
 }
 
 }  // namespace weir::api

@@ -58,17 +58,18 @@ Task<Result<>> check_read_only(Call& call, const Finder& find) {
   const auto is_given = [&](std::string_view name) { return given.contains(name); };
   if (std::ranges::none_of(kReadOnly, is_given)) co_return Result<>{};
   Result<Record> record = Error{};
-  json::object relations;
+  json::object row;
   const auto read = [&](Database& db) -> Result<> {
     record = find(call, db);
-    if (record) relations = relations_of(db, *record);
+    if (record) row = relations_of(db, *record);
     return {};
   };
   const Result<> done = co_await call.services.store.read(read);
   if (!done || !record) co_return done;  // The job says why there is no record.
-  const Result<json::object> row = co_await row_of(call, *record, std::move(relations));
-  if (!row) co_return row.error();
-  co_return drop_read_only(*row, given);
+  const std::span<Record> records{&*record, 1};
+  const std::span<json::object> rows{&row, 1};
+  if (Result<> whole = co_await complete_rows(call, records, rows); !whole) co_return whole;
+  co_return drop_read_only(row, given);
 }
 
 }  // namespace

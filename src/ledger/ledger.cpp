@@ -162,23 +162,35 @@ std::vector<Rollup> Ledger::usage(Database& db, OwnerId owner, Time from, Time t
   return rollups;
 }
 
-// The writer only copies what is in memory, so a long history delays no charge.
 Task<Result<std::vector<Rollup>>> Ledger::usage(OwnerId owner, Time from, Time to) {
+  const std::array questions{Question{owner, from, to}};
+  auto answers = co_await usages(questions);
+  if (!answers) co_return answers.error();
+  co_return std::move(answers->front());
+}
+
+// The writer only copies what is in memory, so a long history delays no charge.
+Task<Result<std::vector<std::vector<Rollup>>>> Ledger::usages(std::span<const Question> questions) {
   while (true) {
-    std::vector<Rollup> rollups;
-    std::int64_t stored = 0;
+    std::vector<std::vector<Rollup>> rollups(questions.size());
+    Watermark seen;
     const auto copy_unstored = [&](Transaction& transaction) {
       catch_up(transaction.db);
-      tail_->collect(owner, from, to, rollups);
-      stored = stored_through(watermark_, owner);
+      for (auto into = rollups.begin(); const auto& [owner, from, to] : questions) {
+        tail_->collect(owner, from, to, *into++);
+      }
+      seen = watermark_;
     };
     co_await follow();
     if (const Result<> copied = co_await store_.append(copy_unstored); !copied) {
       co_return copied.error();
     }
     const auto add_stored = [&](Database& db) -> Result<bool> {
-      if (stored_through(read_watermark(db), owner) != stored) return false;
-      read_rollups(db, owner, from, to, rollups);
+      const Watermark stored = read_watermark(db);
+      for (auto into = rollups.begin(); const auto& [owner, from, to] : questions) {
+        if (stored_through(stored, owner) != stored_through(seen, owner)) return false;
+        read_rollups(db, owner, from, to, *into++);
+      }
       return true;
     };
     const Result<bool> consistent = co_await store_.read(add_stored);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "ledger/entry.h"
@@ -23,6 +24,13 @@ class Ledger final : private BatchObserver {
   // An owner's use in the buckets that start in [from, to), up to the latest charge. A bucket and
   // model may come more than once, and the order is not defined.
   Task<Result<std::vector<Rollup>>> usage(OwnerId owner, Time from, Time to);
+  // The same for each of several, for one wait.
+  struct Question {
+    OwnerId owner;
+    Time from;
+    Time to;
+  };
+  Task<Result<std::vector<std::vector<Rollup>>>> usages(std::span<const Question> questions);
 
   // Starts writing the sums gathered so far, however few. Closing the store waits for the rest.
   Task<Result<>> roll_up();
