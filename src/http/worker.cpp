@@ -1,10 +1,23 @@
 #include "http/worker.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/log.h"
+#include "http/resources.h"
 
 namespace weir::http {
+namespace {
+
+// When it is calls that take the descriptors, the few unused connections are callers about to send.
+constexpr int kSparedDescriptorsPercent = 4;
+
+// Without walking all of a long list.
+bool has_more_than(const Connection::Unused& unused, std::int64_t count) {
+  return std::any_of(unused.begin(), unused.end(), [&](const Connection&) { return count-- == 0; });
+}
+
+}  // namespace
 
 void Worker::serve(Socket socket, Service& service) {
   ++count_;
@@ -42,8 +55,12 @@ void Worker::abandon() {
 
 void Worker::close_longest_unused() {
   loop_->post([this] {
+    const std::int64_t spared =
+        std::max<std::int64_t>(resources.descriptor_limit * kSparedDescriptorsPercent / 100 /
+                                   std::max(options_.workers, 1),
+                               1);
     // Two for each newcomer win back the ground that a burst took.
-    for (int i = 0; i < 2 && !unused_.empty() && &unused_.front() != &unused_.back(); ++i) {
+    for (int i = 0; i < 2 && has_more_than(unused_, spared); ++i) {
       Connection& connection = unused_.front();
       connection.unlink();
       if (connection.has_input()) {

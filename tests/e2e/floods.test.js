@@ -11,6 +11,7 @@ import {
   serial,
   setup,
   tally,
+  until,
 } from "./support/index.ts";
 
 test("more idle connections than descriptors keep no caller out", async (t) => {
@@ -27,6 +28,21 @@ test("more idle connections than descriptors keep no caller out", async (t) => {
   assert.deepEqual(tally(calls), { 200: 5 });
   provider.release();
   assertServed(await running.done);
+});
+
+test("when calls take most descriptors, callers who are about to send are kept", async (t) => {
+  const { weir, provider } = await setup(t, { launcher: ["prlimit", "--nofile=1000"] });
+  await serial(360, async (index) => {
+    weir.beginChat(MASTER_KEY, { mock: { hold: true } });
+    await provider.untilHeld(index + 1);
+  });
+
+  const callers = await serial(8, () => weir.connect());
+  await weir.get("/health/liveliness");
+  for (const raw of callers) raw.write("GET /health/liveliness HTTP/1.1\r\nHost: weir\r\n\r\n");
+
+  await until(() => callers.every((raw) => raw.text.includes("200 OK")));
+  provider.release();
 });
 
 test("bodies that fill the memory budget shed new calls until they have gone", async (t) => {
