@@ -3,6 +3,7 @@
 #include "core/background.h"
 #include "gateway/cached_shares.h"
 #include "gateway/call_stats.h"
+#include "gateway/kept_prompts.h"
 #include "gateway/replays.h"
 #include "gateway/stored_responses.h"
 #include "overload/load.h"
@@ -24,6 +25,7 @@ struct Gateway {
   Load load;
   CachedShares cached_shares;
   CallStats stats;
+  KeptPrompts kept_prompts;
 };
 
 // The task that serves a route to a model. Empty for any other path.

@@ -2,6 +2,7 @@
 
 #include "gateway/itinerary.h"
 #include "gateway/visit.h"
+#include "protocols/request_shape.h"
 #include "protocols/rewrite.h"
 
 namespace weir {
@@ -25,7 +26,10 @@ class ProxiedCall final : public Visit, private Applicant {
   Task<> attempt();
 
   // The rest of the phases are in proxied_call_ending.cpp.
+  Task<> on_stream() override;
   Task<> measure(const Relay& relay);
+  [[nodiscard]] RequestShape shape_of_prompt() const;
+  [[nodiscard]] std::uint64_t shape_key() const;
   void describe_shape(const Response& response);
   // A call that made an attempt always leaves through this.
   Task<> conclude(Relay& relay);
@@ -52,6 +56,7 @@ class ProxiedCall final : public Visit, private Applicant {
   std::vector<std::shared_ptr<const Tariff>> other_tariffs_;
   std::optional<std::int64_t> counted_;  // The body's input, before any correction.
   std::optional<std::int64_t> lowered_cap_;
+  std::optional<KeptPrompts::Share> kept_prompt_;
   bool is_in_background_ = false;
   std::optional<Itinerary> itinerary_;
 

@@ -3,7 +3,6 @@
 
 #include "gateway/billing.h"
 #include "gateway/proxied_call.h"
-#include "protocols/request_shape.h"
 
 namespace weir {
 namespace {
@@ -20,7 +19,35 @@ Entry unacknowledged(Entry entry, bool was_streamed) {
   return entry;
 }
 
+// Leaves no view into the body.
+void forget_body(Request& request) {
+  request.body = {};
+  request.layout = {.attachments = std::move(request.layout.attachments)};
+}
+
+RequestShape decoded_shape(std::string_view bytes) {
+  RequestShape shape;
+  shape.decode(bytes);
+  return shape;
+}
+
 }  // namespace
+
+// Counting costs more than all the rest of a call, so a prompt is kept while there is room.
+Task<> ProxiedCall::on_stream() {
+  const std::size_t bytes = request_.body.size() + (rewritten_ ? rewritten_->body.size() : 0);
+  if (kept_prompt_.emplace(gateway_.kept_prompts, bytes).fits()) co_return;
+  kept_prompt_.reset();
+
+  co_await count_input();
+  entry_.shape = shape_of_prompt().encoded();
+  forget_body(request_);
+  exchange_.free_body();
+  if (rewritten_) {
+    forget_body(rewritten_->request);
+    std::string{}.swap(rewritten_->body);
+  }
+}
 
 Task<> ProxiedCall::measure(const Relay& relay) {
   Entry& entry = entry_;
@@ -44,11 +71,18 @@ Task<> ProxiedCall::measure(const Relay& relay) {
 }
 
 // Of the caller's own body unless that was trimmed, since the cache markers that weir adds move.
-void ProxiedCall::describe_shape(const Response& response) {
+RequestShape ProxiedCall::shape_of_prompt() const {
   const bool was_trimmed = rewritten_ && rewritten_->trimmed_messages > 0;
-  const std::uint64_t hash_key = RequestShape::key_for(key(), gateway_.fingerprint_key);
-  RequestShape shape = RequestShape::of(was_trimmed ? request() : request_, hash_key);
-  if (request_.store) shape.name_response(response.id(), hash_key);
+  return RequestShape::of(was_trimmed ? request() : request_, shape_key());
+}
+
+std::uint64_t ProxiedCall::shape_key() const {
+  return RequestShape::key_for(key(), gateway_.fingerprint_key);
+}
+
+void ProxiedCall::describe_shape(const Response& response) {
+  RequestShape shape = request_.body.empty() ? decoded_shape(entry_.shape) : shape_of_prompt();
+  if (request_.store) shape.name_response(response.id(), shape_key());
   shape.head.stored_tokens =
       static_cast<std::uint32_t>(std::min<std::int64_t>(history_tokens_, UINT32_MAX));
   shape.head.cut_at_cap = response.was_cut_at_cap();

@@ -161,7 +161,10 @@ Task<> Visit::carry(Relay& relay, const http::Endpoint* endpoint,
   const bool is_stream = co_await relay.open(exchange_.method(), endpoint, body);
   on_answer(relay);
   if (is_stream && relay.trouble() == Trouble::none) {
-    if (relay.has_events()) first_token_ = elapsed();
+    if (relay.has_events()) {
+      first_token_ = elapsed();
+      co_await on_stream();
+    }
     const http::HeaderLines lines = headers();
     co_await relay.pump(lines);
   }

@@ -31,6 +31,8 @@ class Visit {
   virtual void on_caller_left() {}
   // The provider has refused, failed, answered in full or sent a stream's first event.
   virtual void on_answer(const Relay& /*relay*/) {}
+  // A stream has its first event, so the request will not be sent again.
+  virtual Task<> on_stream() { co_return; }
 
   Result<> lower_priority(Priority priority);
   Task<Result<>> read(bool counts_only);

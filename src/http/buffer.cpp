@@ -1,8 +1,12 @@
 #include "http/buffer.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 #include <new>
 
 #include "http/message.h"
@@ -19,6 +23,14 @@ constexpr std::size_t kSpareBytesMax = 0;  // A recycled buffer would hide a use
 constexpr std::size_t kSpareBytesMax = std::size_t{16} << 20;
 #endif
 
+// From about here malloc maps fresh memory each time, and page faults cost more than all the rest.
+constexpr std::size_t kHugePagesFrom = std::size_t{8} << 20;
+
+void advise_whole_pages(void* data, std::size_t size, int advice) {
+  static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, data, size) != nullptr) ::madvise(data, size - size % page, advice);
+}
+
 struct Spare {
   Spare* next;
 };
@@ -33,6 +45,7 @@ Buffer::Buffer(std::size_t min_size)
     : size_{min_size > kLargestPooled ? min_size : std::bit_ceil(std::max(min_size, kSmallest))} {
   if (size_ > kLargestPooled || spares[std::bit_width(size_)] == nullptr) {
     data_ = static_cast<char*>(::operator new(size_ + kBodyPadding));
+    if (size_ >= kHugePagesFrom) advise_whole_pages(data_, size_, MADV_HUGEPAGE);
   } else {
     Spare*& top = spares[std::bit_width(size_)];
     data_ = reinterpret_cast<char*>(std::exchange(top, top->next));
@@ -61,6 +74,8 @@ void Buffer::release() noexcept {
   data_ = nullptr;
   size_ = 0;
 }
+
+void Buffer::wipe() { advise_whole_pages(data_, size_, MADV_DONTNEED); }
 
 void Buffer::free_spares() {
   for (Spare*& top : spares) {

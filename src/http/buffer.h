@@ -21,6 +21,8 @@ class Buffer {
   [[nodiscard]] char* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   void release() noexcept;
+  // Lets the system take the pages, which a freed block amid live ones would keep.
+  void wipe();
 
   // Empties this thread's pool.
   static void free_spares();

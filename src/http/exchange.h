@@ -32,6 +32,9 @@ class Exchange {
   // and is empty at the end.
   virtual Task<Result<std::string_view>> read_body_piece(std::size_t max_total_bytes) = 0;
 
+  // Gives back the memory of what read_body gave, before the handler returns.
+  virtual void free_body() = 0;
+
   virtual Task<bool> respond(int status, const HeaderLines& headers, std::string_view body) = 0;
 
   // The head goes out with the first write, which may be empty.

@@ -15,8 +15,7 @@ namespace beast = boost::beast;
 using ErrorCode = beast::error_code;
 using Text = beast::string_view;
 
-constexpr std::size_t kUsualHeadBytes = 1000;
-constexpr std::size_t kUsualHeaders = 24;
+constexpr std::size_t kUsualHeadBytes = 500;
 // A connection keeps no more than this from one message to the next.
 constexpr std::size_t kKeptHeadBytesMax = 4096;
 
@@ -36,6 +35,7 @@ class HeadText {
     char* out = std::ranges::transform(name, &text_[start], absl::ascii_tolower).out;
     *out++ = ':';
     *std::ranges::copy(value, out).out = '\n';
+    ++header_count_;
   }
 
   // Views are made last, when the text can no longer move.
@@ -45,7 +45,7 @@ class HeadText {
     message.target = rest.substr(method_size_, target_size_);
     rest.remove_prefix(method_size_ + target_size_);
     message.headers.all.clear();
-    message.headers.all.reserve(kUsualHeaders);
+    message.headers.all.reserve(header_count_);
     while (!rest.empty()) {
       const std::size_t colon = rest.find(':');
       const std::size_t end = rest.find('\n', colon);
@@ -61,7 +61,7 @@ class HeadText {
     message = {};
     headers.all.clear();
     text_.clear();
-    method_size_ = target_size_ = 0;
+    method_size_ = target_size_ = header_count_ = 0;
     if (text_.capacity() > kKeptHeadBytesMax) {
       text_.shrink_to_fit();
     } else {
@@ -73,6 +73,7 @@ class HeadText {
   std::string text_;  // The method, the target, then "name:value\n" for each header.
   std::size_t method_size_ = 0;
   std::size_t target_size_ = 0;
+  std::size_t header_count_ = 0;
 };
 
 template <bool kIsRequest>

@@ -50,6 +50,12 @@ class Reader {
   // What has come of the body and was not dropped, followed by kBodyPadding. Reading may move it.
   [[nodiscard]] std::string_view body() const;
   void drop_body() { body_ = {}; }
+  // Also gives its memory back to the system, unless the next message has begun to arrive.
+  void free_body() {
+    drop_body();
+    if (!has_surplus()) buffer_.wipe();
+    park();
+  }
   // Shows what has come of a head that will never be whole.
   void give_up() { parser_->give_up(); }
   void start_next();

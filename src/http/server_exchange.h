@@ -47,6 +47,7 @@ class ServerExchange final : public Exchange {
   Task<Result<std::string_view>> read_body(std::size_t max_bytes) override;
   void keep_within(std::int64_t buffer_budget) override { link_.reader.keep_within(buffer_budget); }
   Task<Result<std::string_view>> read_body_piece(std::size_t max_total_bytes) override;
+  void free_body() override { link_.reader.free_body(); }
 
   Task<bool> respond(int status, const HeaderLines& headers, std::string_view body) override;
   void start_stream(int status, const HeaderLines& headers) override;

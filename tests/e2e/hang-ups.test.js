@@ -52,6 +52,28 @@ test("a hang-up at each event gives one entry, for the input and the output seen
   }
 });
 
+test("streams with over 64 MB of prompts free the rest, and still pay for them", async (t) => {
+  const { weir, provider } = await setup(t);
+  const key = await weir.makeKey();
+  const fields = { stream: true, extra: "x".repeat(10_000_000), mock: { hold: 2 } };
+  const calls = await serial(10, async (index) => {
+    const call = weir.beginChat(key, { ...fields, messages: promptOf(500 + index) });
+    await call.untilEvents(2);
+    return call;
+  });
+  const { text } = await weir.get("/metrics");
+  const buffered = Number(/^weir_buffered_bytes (\S+)$/m.exec(text)?.[1]);
+  assert.equal(Math.round(buffered / 10_000_000), 6);
+
+  for (const call of calls.slice(0, -1)) call.hangUp();
+  await until(() => provider.cancelled === 9);
+  provider.release();
+  assert.equal((await calls[9].done).events.at(-1), "[DONE]");
+
+  const inputs = (await weir.untilLogged(key, 10)).map((row) => row.prompt_tokens);
+  assert.deepEqual(inputs.sort(), [500, 501, 502, 503, 504, 505, 506, 507, 508, 509]);
+});
+
 test("a hang-up before a plain reply cancels the provider and pays for the input", async (t) => {
   const { weir, provider } = await setup(t);
   const key = await weir.makeKey({ max_parallel_requests: 1 });
