@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weir VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEIR_TESTS "Build the tests and benchmarks" OFF)
+option(WEIR_FUZZ "Build for fuzzing, with Clang and its sanitizers" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_BATCH 10 CACHE STRING "How many files share a compiler run; 0 for a whole folder")
 
@@ -22,4 +23,7 @@ include(cmake/install.cmake)
 
 if(WEIR_TESTS)
   add_subdirectory(bench)
+endif()
+if(WEIR_TESTS OR WEIR_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
