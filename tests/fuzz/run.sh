@@ -20,6 +20,7 @@ for target in "${targets[@]}"; do
   corpus=$build/corpus/$target log=$build/$target.log
   mkdir -p "$corpus"
   options=(-max_total_time="$seconds" -max_len=4096 -timeout=20 -artifact_prefix="$build/$target-")
+  if [[ -n ${CI:-} ]]; then options+=(-seed=1); fi
   if [[ -f $here/words/$target.dict ]]; then options+=(-dict="$here/words/$target.dict"); fi
   if "$build/weir_fuzz" "--$target" "${options[@]}" "$corpus" "$here/seeds/$target" 2>"$log"; then
     echo "$target: $(tail -n 1 "$log")"
