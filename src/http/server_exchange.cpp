@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "http/resources.h"
 #include "http/response_head.h"
 
 namespace weir::http {
@@ -132,6 +133,8 @@ bool ServerExchange::awaits_continue() const {
 
 bool ServerExchange::can_keep_alive() const {
   if (!request_.keep_alive || link_.draining || body_failed_) return false;
+  // Kept, the connections of calls that were shed would go on keeping others out.
+  if (resources.descriptors_over(kIdleDescriptorsPercent) > 0) return false;
   if (request_.complete) return true;
   // A caller that was never told to continue may send its body or not.
   return request_.bytes_to_come && *request_.bytes_to_come <= kDiscardBytesMax &&
