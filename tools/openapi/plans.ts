@@ -16,6 +16,7 @@ const grantFields: Members = {
   amount: "number",
   ...optional({
     per: "string? # Only the quota of this period",
+    models: "string[] # Only the quotas on just these models",
     duration: "string?",
     reason: "string?",
   }),
