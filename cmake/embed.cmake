@@ -19,6 +19,8 @@ namespace weir::embedded {
 std::string_view @name@() { return {weir_@name@_begin, weir_@name@_end}; }
 }
 ]])
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  # In a batch it would lose its dependency, and so keep an old copy of the file.
+  set_source_files_properties(${source}
+    PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${source})
 endfunction()
