@@ -16,6 +16,7 @@ import { mooncake } from "./scenarios/mooncake.ts";
 import { overload } from "./scenarios/overload.ts";
 import { pages } from "./scenarios/pages.ts";
 import { protocols } from "./scenarios/protocols.ts";
+import { postgres } from "./scenarios/postgres.ts";
 import { providers } from "./scenarios/providers.ts";
 import { proxy } from "./scenarios/proxy.ts";
 import { reconcile } from "./scenarios/reconcile.ts";
@@ -55,6 +56,7 @@ const SCENARIOS: Record<string, Scenario> = {
   reconcile,
   incidents,
   redis,
+  postgres,
   pages,
   api,
   cli,

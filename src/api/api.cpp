@@ -104,7 +104,8 @@ Task<Result<Reply>> Api::dispatch(http::Exchange& exchange, Time now, http::Head
   }
   const Route& route = *match.route;
   Call call{services_, background_, exchange, now};
-  if (route.role) {
+  if (route.role && !authorize(call, route)) {
+    co_await services_.store.catch_up();  // Another node may only just have made the key.
     if (const Result<> allowed = authorize(call, route); !allowed) co_return allowed.error();
   }
   if (const Result<> read = read_target(call, match.segment); !read) co_return read.error();

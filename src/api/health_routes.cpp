@@ -91,18 +91,20 @@ Task<Result<Reply>> deployments(Call& call, const Monitor& monitor) {
 
 Reply liveness(const Call& /*call*/) { return json_reply("I'm alive!"); }
 
+// Every node loses a shared store at once, so a 503 would have an orchestrator remove them all.
 Reply readiness(const Call& call) {
-  const bool healthy = call.services.store.healthy();
-  json::object body{{"status", healthy ? "healthy" : "unhealthy"},
-                    {"db", healthy ? "connected" : "failing"}};
-  // Every node loses Redis at once, so a 503 would have an orchestrator remove them all.
+  const Store& store = call.services.store;
+  const bool is_ready = call.services.admits_calls();
+  bool is_whole = store.healthy();
+  json::object body{{"status", "unhealthy"}, {"db", is_whole ? "connected" : "failing"}};
   if (const SharedCounters* shared = call.services.shared_counters) {
     const SharedCounters::State state = shared->state();
     body["redis"] = name_of(state);
-    if (healthy && state == SharedCounters::State::away) body["status"] = "degraded";
+    is_whole &= state != SharedCounters::State::away;
   }
+  if (is_ready) body["status"] = is_whole ? "healthy" : "degraded";
   Reply reply = json_reply(body);
-  if (!healthy) reply.status = 503;
+  if (!is_ready) reply.status = 503;
   return reply;
 }
 

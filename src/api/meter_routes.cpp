@@ -89,6 +89,10 @@ Task<Result<Reply>> reserve(Call& call, Meter& meter, const Models& models) {
 
   Accounts& accounts = call.services.accounts;
   Result<Caller> caller = accounts.authenticate(key, call.now);
+  if (!caller) {
+    co_await call.services.store.catch_up();
+    caller = accounts.authenticate(key, call.now);
+  }
   if (!caller) co_return caller.error();
   if (!customer.empty()) {
     const Result<> added = co_await accounts.add_customer(*caller, customer, call.now);
@@ -220,8 +224,13 @@ Task<Result<Reply>> settle(Call& call, Meter& meter, const Models& models) {
 
   MeteredModels metered{models};
   std::vector<Meter::Settlement> settlements(items.size());
+  bool has_caught_up = false;  // With a key that another node has only just made.
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const Result<> read = co_await read_settlement(call, meter, metered, items[i], settlements[i]);
+    Result<> read = co_await read_settlement(call, meter, metered, items[i], settlements[i]);
+    if (!read && !std::exchange(has_caught_up, true)) {
+      co_await call.services.store.catch_up();
+      read = co_await read_settlement(call, meter, metered, items[i], settlements[i]);
+    }
     if (!read) settlements[i].result = read.error();
   }
   if (const Result<> stored = co_await meter.settle(settlements); !stored) co_return stored.error();

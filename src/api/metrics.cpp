@@ -166,7 +166,7 @@ void add_redis(Exposition& out, const SharedCounters::Health& redis) {
           redis.outages);
   out.add({"weir_redis_fallback_decisions_total", "Holds decided by this node alone."}, {},
           redis.local_decisions);
-  out.add({"weir_counter_rebuilds_total", "Times that Redis was found to differ from the ledger."},
+  out.add({"weir_redis_rebuilds_total", "Times that Redis was found to differ from the ledger."},
           {}, redis.rebuilds);
 }
 

@@ -31,6 +31,7 @@ struct Services {
   const Clock& clock;
   std::function<std::shared_ptr<const Config>()> config;
   const SharedCounters* shared_counters = nullptr;  // Null on a single node.
+  std::function<bool()> admits_calls;
 };
 
 // One request to a route, authenticated and parsed.

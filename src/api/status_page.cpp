@@ -9,7 +9,7 @@
 namespace weir::api {
 
 Task<Result<Reply>> StatusPage::show(Call& call) {
-  const bool is_healthy = call.services.store.healthy();
+  const bool is_healthy = call.services.admits_calls();
   std::optional<std::uint64_t> outdated;
   {
     const std::scoped_lock lock{mutex_};

@@ -14,6 +14,7 @@ struct ServeOptions {
   int workers = 0;  // 0: one a core.
   std::string upstream;
   std::string budget;
+  std::int64_t spool_limit = 1'000'000;
 };
 
 int serve(const ServeOptions& options);

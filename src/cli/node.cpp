@@ -11,6 +11,7 @@
 #include "counters/memory_counters.h"
 #include "http/allotment.h"
 #include "protocols/errors.h"
+#include "quota/spool.h"
 #include "routing/steering.h"
 
 namespace weir {
@@ -36,7 +37,8 @@ std::unique_ptr<Counters> open_counters(const Store& store, const Config& config
 
 }  // namespace
 
-Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key)
+Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key,
+           const ServeOptions& options)
     : store_{store},
       counters_{open_counters(store, *config)},
       clock_{config->redis && config->redis->gives_time ? counters_->shared()->clock()
@@ -64,7 +66,12 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
                diagnosis_.hash_key(),
                Load{[&store] { return store.lag(); }}},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); },
-            counters_->shared()}} {
+            counters_->shared(), [this] { return quota_.admits_calls(); }}} {
+  if (store.is_shared()) {
+    quota_.open_spool({.file = std::filesystem::path{options.data_directory} / "spool.db",
+                       .capacity = options.spool_limit,
+                       .on_delivery = StoredResponses::remember_late});
+  }
   steer(router_, *config, ledger_, store.startup_database(), counters_->shared(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_explain_routes(api_.router(), diagnosis_, quota_);
@@ -85,7 +92,11 @@ std::vector<api::StoreState> Node::stores() const {
   if (const SharedCounters* shared = counters_->shared()) {
     counters = {"counters", "redis", shared->state() != SharedCounters::State::away};
   }
-  return {{"database", "sqlite", store_.healthy()}, counters};
+  const Spool* spool = quota_.spool();
+  if (spool == nullptr) return {{"database", "sqlite", store_.healthy()}, counters};
+  return {{"database", "postgresql", store_.healthy()},
+          counters,
+          {"spool", "file", spool->has_room(), spool->backlog()}};
 }
 
 Task<> Node::handle(http::Exchange& exchange) {
@@ -100,8 +111,9 @@ Task<> Node::reject(http::Exchange& exchange, Error error) {
 }
 
 Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::string master_key) {
-  if (config->redis != steered_by_->redis) {
-    co_return Error{.message = "the settings for Redis change only with a restart"};
+  if (config->redis != steered_by_->redis || config->database_url != steered_by_->database_url) {
+    co_return Error{.message =
+                        "database_url and the settings for Redis change only with a restart"};
   }
   const auto catalogue = models_.prepare(config);
   if (!catalogue) co_return catalogue.error();
@@ -129,6 +141,10 @@ void Node::start_chores() {
     spawn(redis_watch_->run());
     spawn(follow_other_nodes(router_, *shared, clock_));
   }
+  if (store_.is_shared()) {
+    spawn(quota_.spool()->keep_delivering());
+    spawn(keep_up_with_other_nodes());
+  }
   spawn(keep_discovering());
   spawn(each_second());
   spawn(each_hour());
@@ -145,10 +161,24 @@ Task<> Node::keep_discovering() {
   }
 }
 
+Task<> Node::keep_up_with_other_nodes() {
+  co_await store_.catch_up();
+  std::int64_t led = 0;
+  while (true) {
+    co_await sleep_for(200ms);
+    co_await meter_.release_ended_holds();
+    const std::int64_t earlier = std::exchange(led, store_.leads() ? store_.live_nodes() : 0);
+    if (led == 0) continue;
+    // A node that has gone may have left background calls.
+    if (earlier == 0 || led < earlier) spawn(stored_responses_.resume());
+    co_await ledger_.follow();
+  }
+}
+
 // The store logs a failure, and each chore comes round again.
 Task<> Node::each_second() {
   for (int second = 1;; ++second) {
-    webhooks_.send_due(config()->webhooks);
+    if (store_.leads()) webhooks_.send_due(config()->webhooks);
     co_await sleep_for(1s);
     meter_.expire_holds();
     co_await quota_.refusals().flush();
@@ -161,15 +191,18 @@ Task<> Node::each_second() {
 
 Task<> Node::each_hour() {
   while (true) {
-    if (const std::optional<Micros> retention = config()->retention) {
-      co_await ledger_.delete_entries_before(clock_.now() - *retention);
-    }
-    co_await quota_.refusals().forget_old(clock_.now(), config()->retention);
-    co_await replays_.forget_old();
-    co_await stored_responses_.forget_old();
+    if (store_.leads()) co_await forget_old();
     co_await sleep_for(1h);
-    co_await meter_.forget_old_calls();
+    if (store_.leads()) co_await meter_.forget_old_calls();
   }
+}
+
+Task<> Node::forget_old() {
+  const std::optional<Micros> retention = config()->retention;
+  if (retention) co_await ledger_.delete_entries_before(clock_.now() - *retention);
+  co_await quota_.refusals().forget_old(clock_.now(), retention);
+  co_await replays_.forget_old();
+  co_await stored_responses_.forget_old();
 }
 
 Task<> Node::tidy_up() {

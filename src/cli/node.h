@@ -20,7 +20,8 @@ namespace weir {
 class Node final : public http::Service {
  public:
   // Throws if the data cannot be read or does not fit the config.
-  Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key);
+  Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key,
+       const ServeOptions& options);
   ~Node() override;
 
   Task<> handle(http::Exchange& exchange) override;
@@ -40,8 +41,10 @@ class Node final : public http::Service {
   [[nodiscard]] std::vector<api::StoreState> stores() const;
   Task<Result<>> steer_router();
   Task<> keep_discovering();
+  Task<> keep_up_with_other_nodes();
   Task<> each_second();
   Task<> each_hour();
+  Task<> forget_old();
 
   Store& store_;
   std::unique_ptr<Counters> counters_;

@@ -67,7 +67,7 @@ Task<> greet(Node& node, const ServeOptions& options, MasterKey master, std::str
 
 Task<> reload(Node& node, const ServeOptions& options) {
   Result<> reloaded = Error{.message = "it has errors"};
-  if (const std::shared_ptr<const Config> config = read_config(options, true)) {
+  if (const std::shared_ptr<const Config> config = read_config_to_serve(options, true)) {
     const MasterKey master = find_master_key(*config, options.data_directory);
     reloaded = co_await node.reconfigure(config, master.secret);
   }
@@ -82,7 +82,7 @@ Task<> reload(Node& node, const ServeOptions& options) {
 
 int serve(const ServeOptions& options) {
   http::live_within_limits();
-  const std::shared_ptr<const Config> config = read_config(options);
+  const std::shared_ptr<const Config> config = read_config_to_serve(options);
   if (!config) return EXIT_FAILURE;
   const std::unique_ptr<Store> store = open_store(*config, options.data_directory);
   const http::ServerOptions listening = server_options(options, config->server);
@@ -90,7 +90,7 @@ int serve(const ServeOptions& options) {
   const MasterKey master = find_master_key(*config, options.data_directory);
   note_address(options, listening, server->port());
 
-  Node node{*store, config, master.secret};
+  Node node{*store, config, master.secret, options};
   server->run(node,
               {.on_start =
                    [&] {

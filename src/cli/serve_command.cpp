@@ -7,6 +7,7 @@ namespace weir::cli {
 namespace {
 
 constexpr int kWorkersMax = 1024;
+constexpr std::int64_t kSpoolLimitMax = 1'000'000'000;
 
 Exit run_serve(const Arguments& given) {
   constexpr std::int64_t kPortMax = std::numeric_limits<std::uint16_t>::max();
@@ -15,7 +16,8 @@ Exit run_serve(const Arguments& given) {
                        .port = static_cast<std::uint16_t>(given.integer("port", 0, kPortMax)),
                        .data_directory = given.text("data-dir"),
                        .upstream = given.text("upstream"),
-                       .budget = given.text("budget")};
+                       .budget = given.text("budget"),
+                       .spool_limit = given.integer("spool-limit", 0, kSpoolLimitMax)};
   if (given.has("workers")) {
     options.workers = static_cast<int>(given.integer("workers", 1, kWorkersMax));
   }
@@ -42,7 +44,11 @@ Command serve_command() {
                   {"--workers", "Event loops; one a core by default", integer},
                   {"--upstream",
                    "Serve the models of this server, such as vLLM, Ollama or llama.cpp"},
-                  {"--budget", "Cap the whole gateway in dollars, as in 20/day"}},
+                  {"--budget", "Cap the whole gateway in dollars, as in 20/day"},
+                  {.spelling = "--spool-limit",
+                   .help = "The most charges to keep on disk while PostgreSQL is away",
+                   .kind = integer,
+                   .usual = std::to_string(usual.spool_limit)}},
       .run = run_serve};
 }
 

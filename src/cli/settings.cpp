@@ -26,6 +26,10 @@ std::optional<std::string> read_environment(const std::string& name) {
   return value;
 }
 
+void report_error(std::string_view error, bool is_reload) {
+  is_reload ? log::error("{}", error) : fmt::print(stderr, "error: {}\n", error);
+}
+
 void write_private(const fs::path& path, std::string_view text) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_SYNC | O_CLOEXEC, 0600);
   if (file < 0 || ::write(file, text.data(), text.size()) != std::ssize(text)) {
@@ -41,13 +45,10 @@ std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_r
       .upstream = options.upstream, .budget = options.budget, .environment = read_environment};
   if (!options.config_file.empty()) sources.file = options.config_file;
   const LoadedConfig loaded = load_config(sources);
-  if (is_reload) {
-    for (const std::string& warning : loaded.warnings) log::warning("{}", warning);
-    for (const std::string& error : loaded.errors) log::error("{}", error);
-    return loaded.config;
+  for (const std::string& warning : loaded.warnings) {
+    is_reload ? log::warning("{}", warning) : fmt::print(stderr, "warning: {}\n", warning);
   }
-  for (const std::string& warning : loaded.warnings) fmt::print(stderr, "warning: {}\n", warning);
-  for (const std::string& error : loaded.errors) fmt::print(stderr, "error: {}\n", error);
+  for (const std::string& error : loaded.errors) report_error(error, is_reload);
   return loaded.config;
 }
 
@@ -56,6 +57,16 @@ std::unique_ptr<Store> open_store(const Config& config, const fs::path& director
                       .database_url = config.database_url,
                       .shares_counters = config.redis.has_value()})
       .value();
+}
+
+std::shared_ptr<const Config> read_config_to_serve(const ServeOptions& options, bool is_reload) {
+  std::shared_ptr<const Config> config = read_config(options, is_reload);
+  if (!config || !config->redis || !config->master_key.empty()) return config;
+  report_error(
+      "a cluster needs a master key that every node shares, so none is generated. Set "
+      "general_settings.master_key or WEIR_MASTER_KEY",
+      is_reload);
+  return nullptr;
 }
 
 MasterKey find_master_key(const Config& config, const std::string& data_directory) {
@@ -75,7 +86,7 @@ MasterKey find_master_key(const Config& config, const std::string& data_director
 }
 
 int check(const std::string& config_file) {
-  const std::shared_ptr<const Config> config = read_config({.config_file = config_file});
+  const std::shared_ptr<const Config> config = read_config_to_serve({.config_file = config_file});
   if (!config) return EXIT_FAILURE;
   Router router;
   const auto catalogue = Catalogue::build(config, {}, router).value();

@@ -11,6 +11,9 @@ namespace weir {
 
 // Loads the config and prints its problems, or at a reload logs them. Null if it cannot be used.
 std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_reload = false);
+// As read_config, with what only a gateway needs of it.
+std::shared_ptr<const Config> read_config_to_serve(const ServeOptions& options,
+                                                   bool is_reload = false);
 
 // As a node whose data directory this is. Throws.
 std::unique_ptr<Store> open_store(const Config& config, const std::filesystem::path& directory);

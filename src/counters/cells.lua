@@ -17,7 +17,7 @@ local QUOTA_KEPT, TRANSIENT_KEPT = 6 * 3600e6, 600e6
 local DRAINING, WINDOW, SLIDING, SESSIONS = 0, 1, 2, 3
 local RATE, TRANSIENT_QUOTA = 0, 2
 local HOLD, READ, SETTLE, TAKE, RAISE, SET_LEVEL, ADVANCE, FORGET, SWEEP = 0, 1, 2, 3, 4, 5, 6, 7, 8
-local JOINING, LEAVING = 1, 2
+local JOINING, LEAVING, NO_CONFIG = 1, 2, -1
 local HEAD, SLOT, HOLDER = '<dddddd', '<ddH', '<dd'
 local CLAIM, READING = '<c16BBBBBdddddddddd', '<BBBddddd'
 
@@ -27,7 +27,7 @@ time = time[1] * 1e6 + time[2]
 
 -- The field `state`: the last ledger entry counted, the epoch in which quotas' levels are known,
 -- and each node's lease. Holds are kept under a holder, and count only while it has a lease.
-local sequence, epoch, last_config, is_mixed, cursor = 0, 1, config, 0, '0'
+local sequence, epoch, last_config, is_mixed, cursor = 0, 1, NO_CONFIG, 0, '0'
 local leases, is_live, own_number = {}, { [holder] = true }, nil
 local dropped = {} -- Fields to delete.
 do
@@ -368,7 +368,8 @@ end
 
 -- A node with other limits in its config does not charge the cells that only this one has.
 local function note_config()
-  if config ~= last_config then last_config, is_mixed = config, 1 end
+  if config ~= last_config and last_config ~= NO_CONFIG then is_mixed = 1 end
+  last_config = config
 end
 
 local function holds_nothing(each)

@@ -122,7 +122,8 @@ Task<Result<>> ProxiedCall::settle() {
       StoredResponses::remember(transaction.db, entry, attempt_->response());
     }
   };
-  co_return co_await gateway_.quota.settle(*hold_, entry, demand, std::ref(keep));
+  // With its charge spooled and its recording lost, a repeat would be charged again.
+  co_return co_await gateway_.quota.settle(*hold_, entry, demand, std::ref(keep), !keep_recording);
 }
 
 // From here the work goes on whatever becomes of this connection, and so must its hold.

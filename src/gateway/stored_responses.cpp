@@ -79,6 +79,12 @@ void StoredResponses::remember(Database& db, const Entry& entry, const Response&
   }
 }
 
+void StoredResponses::remember_late(Database& db, const Entry& entry) {
+  if (entry.protocol == Protocol::responses && !entry.provider_id.empty()) {
+    write_row(db, entry, std::nullopt);
+  }
+}
+
 Task<Result<>> StoredResponses::forget(OwnerId key, std::string_view id) {
   return store_.append([key, id](Transaction& transaction) {
     transaction.db.execute("DELETE FROM stored_responses WHERE key_id = ? AND id = ?", key, id);
@@ -122,6 +128,17 @@ Task<> StoredResponses::resume() {
 }
 
 Task<> StoredResponses::poll(Name name, Time admitted) {
+  {
+    const std::scoped_lock lock{mutex_};
+    if (!polled_.insert(name).second) co_return;
+  }
+  co_await poll_until_charged(name, admitted);
+  const std::scoped_lock lock{mutex_};
+  polled_.erase(name);
+  holds_.erase(name);  // It is still here if another node made the charge.
+}
+
+Task<> StoredResponses::poll_until_charged(const Name& name, Time admitted) {
   for (Micros pause = kFirstPoll;; pause = std::min(pause * 3 / 2, kSlowestPoll)) {
     co_await sleep_for(pause);
     const auto stored = co_await find(name.first, name.second);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <mutex>
 
@@ -29,6 +30,8 @@ class StoredResponses {
   // For the transaction that charges the entry. A later call may name an output item by its id, so
   // each has a row too.
   static void remember(Database& db, const Entry& entry, const Response& response);
+  // As remember, for an entry that has waited in the spool. Its items are no longer known.
+  static void remember_late(Database& db, const Entry& entry);
   Task<Result<>> forget(OwnerId key, std::string_view id);
   Task<Result<>> forget_old();
 
@@ -37,13 +40,14 @@ class StoredResponses {
   // Charges a background call by its final response, unless that has been done.
   Task<Result<>> conclude(OwnerId key, std::string_view id, const Response& response,
                           Outcome outcome);
-  // Watches those that an earlier process left running.
+  // Watches those that another process left running.
   Task<> resume();
 
  private:
   using Name = std::pair<OwnerId, std::string>;
 
   Task<> poll(Name name, Time admitted);
+  Task<> poll_until_charged(const Name& name, Time admitted);
   Task<bool> ask_provider(const Name& name, const StoredResponse& stored);
   std::unique_ptr<Hold> take_hold(const Name& name, const Entry& entry);
 
@@ -54,6 +58,7 @@ class StoredResponses {
   const Clock& clock_;
   std::mutex mutex_;
   absl::flat_hash_map<Name, std::unique_ptr<Hold>> holds_;
+  absl::flat_hash_set<Name> polled_;
 };
 
 }  // namespace weir

@@ -37,6 +37,10 @@ Visit::~Visit() { exchange_.on_caller_left(nullptr); }
 
 Task<> Visit::run() {
   Result<> served = enter();
+  if (Store& store = gateway_.quota.store(); !served && !slot_ && store.is_shared()) {
+    co_await store.catch_up();  // Another node may only just have made the key.
+    served = enter();
+  }
   if (priority_ && (!served || spends_a_request())) {
     const Cause cause = served ? Cause::rate_limited : Cause::overloaded;
     if (const auto answer = StormAnswers::of_this_loop().find(subject(cause), arrived_)) {

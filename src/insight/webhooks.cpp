@@ -62,7 +62,7 @@ Task<> WebhookSender::drain(WebhookConfig webhook, std::string name) {
     if (!row.next()) return std::optional<Delivery>{};
     return std::optional{Delivery{row.integer(0), row.integer(1), std::string{row.text(2)}}};
   };
-  while (true) {
+  while (store_.leads()) {
     const Result<std::optional<Delivery>> due = co_await store_.read(find_due);
     if (!due || !*due) break;
     const Delivery& delivery = **due;

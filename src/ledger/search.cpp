@@ -1,12 +1,18 @@
 #include "ledger/search.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "ledger/entry_rows.h"
 #include "ledger/ledger.h"
 
 namespace weir {
 namespace {
+
+constexpr std::size_t kEntriesFoundAtOnce = 60;
 
 struct Stretch {
   std::int64_t first;
@@ -110,6 +116,26 @@ std::string rank_column(EntrySearch::Order order) {
   return "sequence";
 }
 
+// In the order given, and many to a statement, since on PostgreSQL each is a round trip.
+std::vector<Entry> find_entries(Database& db, std::span<const std::int64_t> sequences) {
+  static const std::string sql =
+      fmt::format("SELECT * FROM entries WHERE sequence IN ({})",
+                  fmt::join(std::vector<char>(kEntriesFoundAtOnce, '?'), ","));
+  std::vector<Entry> entries;
+  while (!sequences.empty()) {
+    const auto some = sequences.first(std::min(sequences.size(), kEntriesFoundAtOnce));
+    sequences = sequences.subspan(some.size());
+    std::map<std::int64_t, Entry> found;
+    Rows rows = db.query(sql);
+    for (std::size_t i = 0; i < kEntriesFoundAtOnce; ++i) rows.bind(some[i % some.size()]);
+    while (rows.next()) found.emplace(rows.integer(0), read_entry(rows));
+    for (const std::int64_t sequence : some) {
+      if (auto entry = found.extract(sequence)) entries.push_back(std::move(entry.mapped()));
+    }
+  }
+  return entries;
+}
+
 EntryPage read_page(Database& db, const EntrySearch& search, const Filter& filter,
                     std::vector<Stretch> stretches) {
   const std::string sql = "SELECT " + rank_column(search.order) +
@@ -136,15 +162,16 @@ EntryPage read_page(Database& db, const EntrySearch& search, const Filter& filte
     }
   }
   std::ranges::sort_heap(best);
+  std::vector<std::int64_t> sequences;
   for (auto i = static_cast<std::size_t>(search.offset); i < best.size(); ++i) {
-    if (auto entry = find_entry(db, sign * best[i].sequence)) {
-      page.entries.push_back(std::move(*entry));
-    }
+    sequences.push_back(sign * best[i].sequence);
   }
+  page.entries = find_entries(db, sequences);
+  sequences.clear();
   for (const Entry& entry : page.entries) {
-    if (entry.amends == 0) continue;
-    if (const auto call = find_entry(db, entry.amends)) page.amended[entry.amends] = call->id;
+    if (entry.amends != 0) sequences.push_back(entry.amends);
   }
+  for (const Entry& call : find_entries(db, sequences)) page.amended[call.sequence] = call.id;
   return page;
 }
 

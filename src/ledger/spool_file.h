@@ -18,6 +18,7 @@ class SpoolFile {
 
   // Names this run of positions. A file that is opened empty starts a new one.
   [[nodiscard]] std::int64_t id() const { return id_; }
+  [[nodiscard]] std::int64_t forgotten() const { return forgotten_; }
   [[nodiscard]] std::int64_t size() const { return last_ - forgotten_; }
 
   // Adds all or, throwing StorageError, none.

@@ -1,5 +1,7 @@
 #include "quota/bookkeeper.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "ledger/entry_rows.h"
@@ -86,6 +88,7 @@ void Bookkeeper::book(Transaction& transaction, Hold& hold, Entry& entry, Manner
   // A limit added since admission has read the ledger without this call, so it must hear of it.
   const bool claims_stand = !renew_parties(hold, now) && hold.admitted && hold.id.time == admitted;
   Claims outdated;
+  absl::Cleanup if_the_database_fails = [&] { release(outdated); };
   if (!claims_stand) {
     outdated = std::exchange(hold.claims, claims_for(hold.parties, hold.model, admitted));
   }
@@ -102,6 +105,7 @@ void Bookkeeper::book(Transaction& transaction, Hold& hold, Entry& entry, Manner
   if (hold.admitted) skip_rates_left_out(hold.claims, claims_stand ? hold.claims : outdated);
   const Time ended = hold.admitted && hold.id.time == admitted ? now : admitted + entry.duration;
   if (manner == Manner::deferred) skip_rates(hold.claims);
+  std::move(if_the_database_fails).Cancel();
   if (shared_) return queue(transaction, hold, std::move(outdated), entry, ended, manner);
 
   counters_.settle(hold.claims, ended, now);

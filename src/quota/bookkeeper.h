@@ -47,9 +47,6 @@ class Bookkeeper final : private BatchObserver {
   // Ends the hold of an entry that has to wait, and charges its rates. In Redis, what it owes to
   // quotas is held meanwhile.
   void defer(Hold& hold, const Entry& entry);
-  void charge_deferred(Transaction& transaction, Hold& hold, Entry& entry) {
-    charge(transaction, hold, entry, Manner::deferred);
-  }
   void charge_deferred(Transaction& transaction, Entry& entry);
   // Once every deferred entry has been committed.
   void release_deferred();

@@ -6,6 +6,7 @@
 
 #include "quota/claims.h"
 #include "quota/grant_split.h"
+#include "quota/spool.h"
 #include "quota/verdict.h"
 
 namespace weir {
@@ -15,6 +16,8 @@ namespace {
 constexpr Micros kLineRecheck = std::chrono::milliseconds{500};
 // Nothing tells the first in line when another node's hold ends.
 constexpr Micros kSharedLineRecheck = std::chrono::milliseconds{20};
+constexpr Micros kFollowerRecheck = std::chrono::milliseconds{2};
+constexpr Micros kSpoolRecheck = std::chrono::milliseconds{50};
 
 bool is_hard_quota(const Claim& claim) { return claim.cell.from_ledger && claim.binding; }
 
@@ -29,6 +32,39 @@ Error cannot_record() {
           "The gateway cannot record charges just now, so it admits no calls.", "",
           std::chrono::seconds{1}};
 }
+
+// One call's wait in line behind other calls' holds.
+class HoldWait {
+ public:
+  HoldWait(WaitLines& lines, Applicant& applicant, bool is_shared)
+      : lines_{lines}, applicant_{applicant}, is_shared_{is_shared} {}
+
+  [[nodiscard]] bool is_over() const { return is_over_; }
+
+  Task<> for_holds_on(CellId cell) {
+    if (!patience_) {
+      patience_ = Loop::current().after(applicant_.hold_wait, [this] {
+        is_over_ = true;
+        applicant_.wakeup.wake();
+      });
+    }
+    if (place_ && place_->cell() == cell) {
+      const bool polls = is_shared_ && place_->is_first();
+      co_await applicant_.wakeup.wait_for(polls ? kSharedLineRecheck : kLineRecheck);
+    } else {
+      // It then tries again at once: the holds may have ended before it joined.
+      place_.emplace(lines_, cell, applicant_.wakeup);
+    }
+  }
+
+ private:
+  WaitLines& lines_;
+  Applicant& applicant_;
+  bool is_shared_;
+  std::optional<WaitLines::Place> place_;
+  std::unique_ptr<Timer> patience_;
+  bool is_over_ = false;
+};
 
 }  // namespace
 
@@ -54,28 +90,43 @@ bool needs_price(const Parties& parties, std::string_view model) {
 
 Quota::Quota(Ledger& ledger, Counters& counters, const Accounts& accounts, const Clock& clock,
              QuotaObserver& observer)
-    : store_{ledger.store()},
+    : ledger_{ledger},
+      store_{ledger.store()},
       counters_{counters},
       accounts_{accounts},
       clock_{clock},
       bookkeeper_{ledger, counters, accounts, clock, observer},
       refusals_{store_} {}
 
+Quota::~Quota() = default;
+
+void Quota::open_spool(SpoolOptions options) {
+  spool_ = std::make_unique<Spool>(std::move(options), store_, bookkeeper_, counters_);
+}
+
+bool Quota::admits_calls() const {
+  if (store_.is_shared() && store_.membership().is_displaced) return false;
+  return store_.healthy() ? arrears_.are_paid() : spool_ && spool_->has_room();
+}
+
 Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
   Demand& demand = applicant.demand;
   demand.usual_output = recent_outputs_.usual(hold.parties.owners.key);
-  std::optional<WaitLines::Place> place;
-  std::unique_ptr<Timer> patience;
-  bool out_of_patience = false;
+  HoldWait wait{bookkeeper_.lines(), applicant, counters_.shared() != nullptr};
 
   while (!applicant.has_left()) {
-    if (!store_.healthy() || !arrears_.are_paid()) co_return cannot_record();
+    if (!admits_calls()) co_return cannot_record();
     const Time now = clock_.now();
     bookkeeper_.renew_parties(hold, now);
     const bool held = co_await try_hold(hold, applicant, now);
     if (counters_.is_cut_off() && std::ranges::any_of(hold.claims, is_hard_quota)) {
       bookkeeper_.withdraw(hold);
       co_return cannot_count("under a hard quota");
+    }
+    if (spool_ && spool_->hides_use() && std::ranges::any_of(hold.claims, is_hard_quota)) {
+      bookkeeper_.withdraw(hold);
+      co_await sleep_for(kSpoolRecheck);
+      continue;
     }
     if (held) {
       note_admission(hold, demand, now);
@@ -94,20 +145,8 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
     if (is_exhausted(verdict)) {
       co_await report_exhausted(hold, *verdict.claim, now);
     }
-    if (!verdict.may_wait || out_of_patience) co_return verdict.refusal;
-    if (!patience) {
-      patience = Loop::current().after(applicant.hold_wait, [&] {
-        out_of_patience = true;
-        applicant.wakeup.wake();
-      });
-    }
-    if (place && place->cell() == verdict.claim->cell.id) {
-      const bool polls = counters_.shared() != nullptr && place->is_first();
-      co_await applicant.wakeup.wait_for(polls ? kSharedLineRecheck : kLineRecheck);
-    } else {
-      // Then tries again at once: the holds may have ended before it joined.
-      place.emplace(bookkeeper_.lines(), verdict.claim->cell.id, applicant.wakeup);
-    }
+    if (!verdict.may_wait || wait.is_over()) co_return verdict.refusal;
+    co_await wait.for_holds_on(verdict.claim->cell.id);
   }
   co_return Error{Cause::caller_left, "The caller left while it waited."};
 }
@@ -131,9 +170,21 @@ Task<bool> Quota::try_hold(Hold& hold, const Applicant& applicant, Time now) {
 }
 
 Task<Result<>> Quota::learn_levels(Claims& claims, const Parties& parties) {
-  return store_.append([this, &claims, &parties](Transaction& transaction) {
+  if (store_.is_shared()) co_await follow_ledger();
+  const auto learn = [&](Transaction& transaction) {
     bookkeeper_.learn_levels(transaction, claims, parties);
-  });
+  };
+  co_return co_await store_.append(learn);
+}
+
+// One call reads for all that are waiting.
+Task<> Quota::follow_ledger() {
+  if (is_following_.exchange(true)) {
+    while (is_following_) co_await sleep_for(kFollowerRecheck);
+    co_return;
+  }
+  co_await ledger_.follow();
+  is_following_ = false;
 }
 
 void Quota::note_admission(Hold& hold, const Demand& demand, Time now) {
@@ -176,13 +227,19 @@ Task<> Quota::pace(const Hold& hold, Applicant& applicant) {
 }
 
 Task<Result<>> Quota::settle(Hold& hold, Entry& entry, const Demand& demand,
-                             absl::AnyInvocable<void(Transaction&)> also) {
+                             absl::AnyInvocable<void(Transaction&)> also, bool may_spool) {
   note_output(hold, entry, demand);
   const auto charge = [&](Transaction& transaction) {
     bookkeeper_.charge(transaction, hold, entry, Bookkeeper::Manner::awaited);
     if (also) also(transaction);
   };
-  co_return co_await store_.append(std::ref(charge));
+  bool is_spooled = false;
+  const auto spool = [&] {
+    if (spool_ && may_spool) spool_->offer(hold, entry, is_spooled);
+  };
+  const Result<> stored = co_await store_.append(std::ref(charge), std::ref(spool));
+  if (is_spooled) co_return Result<>{};
+  co_return stored;
 }
 
 void Quota::note_output(const Hold& hold, const Entry& entry, const Demand& demand) {

@@ -89,8 +89,8 @@ class PostgresBackend final : public Backend {
     return std::make_unique<PostgresDatabase>(PostgresConnection{url_, patience}, true);
   }
 
-  // A batch costs the server as much as some fifty entries.
-  [[nodiscard]] Pace pace() const override { return {.when_busy = 2ms, .when_idle = 200ms}; }
+  // A batch costs the server as much as a hundred entries or more.
+  [[nodiscard]] Pace pace() const override { return {.when_busy = 5ms, .when_idle = 200ms}; }
   [[nodiscard]] bool is_reachable() const override { return is_reachable_; }
   [[nodiscard]] Membership membership() const override {
     Membership membership = roll_call_ ? roll_call_->membership() : Membership{.leads = false};

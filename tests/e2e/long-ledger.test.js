@@ -60,6 +60,7 @@ test("without retention, rows are kept", async (t) => {
 
 // Bytes read and memory stand in for time, which a busy machine would distort.
 test("start-up, a call and a usage query do not read a long ledger", async (t) => {
+  if (process.env.WEIR_TEST_CLUSTER) return t.skip("it measures against SQLite's file");
   const { weir, clock } = await setup(t, { now: NOON });
   const key = await weir.makeKey({ limits });
   const { settlement } = meterFor(weir, key);

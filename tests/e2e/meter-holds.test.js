@@ -11,6 +11,7 @@ import {
   MINUTE,
   MODEL,
   meterFor,
+  NO_HOLD_AFTER_KILL,
   NOON,
   ok,
   parallel,
@@ -89,7 +90,7 @@ test("a settle after a restart that lost its hold charges once", async (t) => {
   await weir.restart("SIGKILL");
 
   assertHas(ok(await meter.settle("r")), { status: "charged", duplicate: false });
-  assertHas(await balance(), { used: 1000, held: 0 });
+  assertHas(await balance(), { used: 1000, ...NO_HOLD_AFTER_KILL });
 });
 
 test("a release frees the hold, and a settle after it charges nothing", async (t) => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { QUOTA, SLOTS, survive, TOKENS_A_CALL } from "./support/survival.ts";
 import {
   assertError,
   assertOutOfQuota,
@@ -22,45 +23,11 @@ import {
   startSentinel,
 } from "./support/redis.ts";
 
-const TOKENS_A_CALL = 20;
-const QUOTA = { unit: "tokens", per: "total", limit: 1e9 };
-const RATE = { unit: "tokens", per: "3000s", limit: 1e9, algorithm: "sliding_window" };
-const SLOTS = { unit: "concurrent", limit: 100 };
 const served = (replies) => replies.filter((reply) => reply.status === 200).length;
 
 async function onOwnRedis(t, options) {
   const redis = await Redis.start(t);
   return { redis, ...(await startNodes(t, { env: { REDIS_URL: redis.url }, ...options })) };
-}
-
-/** Runs the fault under load, then checks the books. */
-async function survive({ nodes, makeKey }, fault) {
-  const key = await makeKey({ limits: [QUOTA, RATE, SLOTS] });
-  const traffic = new Traffic(nodes, key);
-  try {
-    await traffic.untilMoreAreServed();
-    await fault(traffic);
-    await untilRedisIs(nodes, "connected");
-    await traffic.untilMoreAreServed();
-  } finally {
-    await traffic.stop();
-  }
-  for (const call of traffic.calls) if (call.status !== 200) assertError(call, 503);
-
-  const logged = (await nodes[0].spendLogs(key)).map((row) => row.request_id);
-  const answered = traffic.served.map((call) => call.headers["x-request-id"]);
-  assert.equal(logged.length, answered.length);
-  assert.deepEqual(logged.sort(), answered.sort());
-  const tokens = TOKENS_A_CALL * logged.length;
-  for (const node of nodes) {
-    const standings = (await node.usage(key)).limits.map(({ used, held }) => [used, held]);
-    assert.deepEqual(standings, [
-      [tokens, 0],
-      [tokens, 0],
-      [0, 0],
-    ]);
-  }
-  return traffic;
 }
 
 describe("faults", { concurrency: 2 }, () => {
@@ -133,7 +100,7 @@ describe("faults", { concurrency: 2 }, () => {
       await until(() => replica.ask("ROLE").startsWith("master"), "the replica is promoted");
     });
     const rebuilds = await parallel(3, (i) =>
-      metric(cluster.nodes[i], "weir_counter_rebuilds_total"),
+      metric(cluster.nodes[i], "weir_redis_rebuilds_total"),
     );
     assert.ok(rebuilds.some((count) => count > 0));
   });
@@ -181,7 +148,7 @@ describe("faults", { concurrency: 2 }, () => {
     });
     assert.equal(traffic.served.length, traffic.calls.length);
     for (const node of cluster.nodes) {
-      assert.equal(await metric(node, "weir_counter_rebuilds_total"), 0);
+      assert.equal(await metric(node, "weir_redis_rebuilds_total"), 0);
     }
   });
 
@@ -213,7 +180,7 @@ describe("faults", { concurrency: 2 }, () => {
       assertRateLimited(await nodes[i].chat(rate));
       assertOutOfQuota(await nodes[i].chat(quota));
     });
-    const rebuilds = await parallel(3, (i) => metric(nodes[i], "weir_counter_rebuilds_total"));
+    const rebuilds = await parallel(3, (i) => metric(nodes[i], "weir_redis_rebuilds_total"));
     assert.deepEqual(rebuilds.sort(), [0, 0, 1]);
     provider.release();
     assertServed(await running.done);

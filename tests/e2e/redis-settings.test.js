@@ -1,26 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import {
-  assertServed,
-  configFor,
-  makeCertificate,
-  newDatabase,
-  runWeir,
-  scratchDir,
-  setup,
-  unusedPort,
-  writeConfig,
-} from "./support/index.ts";
+import { assertServed, makeCertificate, newDatabase, setup, unusedPort } from "./support/index.ts";
+import { failureToStart } from "./support/nodes.ts";
 import { REDIS_PASSWORD, Redis } from "./support/redis.ts";
-
-async function failureToStart(env) {
-  const config = writeConfig(configFor({ url: "http://127.0.0.1:1" }));
-  const serve = ["serve", "--port", "0", "--data-dir", scratchDir(), "--config", config];
-  const run = await runWeir(serve, env);
-  assert.equal(run.exit, 1, run.output);
-  assert.doesNotMatch(run.output, /hunter2|redis-secret/);
-  return run.stderr;
-}
 
 test("a Redis that cannot be used stops the start, and no secret is printed", async (t) => {
   const redis = await Redis.start(t);

@@ -7,6 +7,7 @@ import {
   assertServed,
   costing,
   MINUTE,
+  NO_HOLD_AFTER_KILL,
   NOON,
   parallel,
   runWeir,
@@ -60,7 +61,7 @@ test("a call that the gateway dies in costs nothing and leaves no hold", async (
 
   await weir.restart("SIGKILL");
 
-  assertHas(await weir.limit(key, { per: "day" }), { used: 0, held: 0 });
+  assertHas(await weir.limit(key, { per: "day" }), { used: 0, ...NO_HOLD_AFTER_KILL });
   assert.deepEqual(await weir.spendLogs(key), []);
   assertServed(await weir.chat(key));
 });
@@ -93,7 +94,7 @@ test("after kill -9 under load, each reply received in full is in the ledger onc
     [],
   );
   assertBetween(rows.length, 700, provider.calls);
-  assertHas(await weir.limit(key), { used: rows.length * 20, held: 0 });
+  assertHas(await weir.limit(key), { used: rows.length * 20, ...NO_HOLD_AFTER_KILL });
 });
 
 test("a second process on the same data directory is refused", async (t) => {

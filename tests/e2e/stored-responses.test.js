@@ -8,6 +8,7 @@ import {
   assertServed,
   deployment,
   MASTER_KEY,
+  NO_HOLD_AFTER_KILL,
   ok,
   PRICES,
   parallel,
@@ -28,9 +29,9 @@ import {
 const ONCE = [[700, 30]];
 const BACKGROUND = { background: true, max_output_tokens: 5000 };
 
-async function assertChargedOnce(weir, key) {
+async function assertChargedOnce(weir, key, holds = { held: 0 }) {
   assert.deepEqual(await chargesOf(weir, key), ONCE);
-  assertHas(await weir.limit(key), { used: 730, held: 0 });
+  assertHas(await weir.limit(key), { used: 730, ...holds });
 }
 
 test("a stored response is fetched, replayed, listed and deleted at no charge", async (t) => {
@@ -201,7 +202,7 @@ test("a background response that outlives the gateway is charged by the next", a
 
   await weir.untilLogged(key, 1);
   assertServed(await weir.get(`/v1/responses/${id}`, key));
-  await assertChargedOnce(weir, key);
+  await assertChargedOnce(weir, key, NO_HOLD_AFTER_KILL);
 });
 
 test("a cancelled background response pays for its input, and a failed one nothing", async (t) => {

@@ -7,6 +7,9 @@ export function assertHas(actual: Json, expected: object): void {
   assert.deepEqual(seen, expected);
 }
 
+/** What shows that a killed gateway's holds are gone. In Redis they last until their lease ends. */
+export const NO_HOLD_AFTER_KILL = process.env.WEIR_TEST_CLUSTER ? {} : { held: 0 };
+
 export function assertBetween(actual: number, low: number, high: number): void {
   assert.ok(actual >= low && actual <= high, `${actual} is not from ${low} to ${high}`);
 }

@@ -2,9 +2,11 @@
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Config, scratchDir, writeConfig } from "./files.ts";
 import type { Call } from "./http.ts";
 import { configFor, type SetupOptions, startProvider, startWeir } from "./index.ts";
 import { newDatabase } from "./postgres.ts";
+import { runWeir } from "./process.ts";
 import { parallel, until } from "./wait.ts";
 import type { Weir } from "./weir.ts";
 
@@ -12,7 +14,7 @@ type Environment = Record<string, string>;
 
 interface NodesOptions extends Pick<SetupOptions, "config" | "provider"> {
   count?: number;
-  /** For every node. It must name Redis. */
+  /** For every node. It must name Redis, and may name the database. */
   env: Environment;
   /** More for each node. */
   envs?: Environment[];
@@ -30,12 +32,25 @@ export async function metric(node: Weir, name: string): Promise<number> {
   return Number(new RegExp(`^${name} (\\S+)$`, "m").exec(text)?.[1]);
 }
 
+/** What a node prints as it refuses to start, which must hold no password. */
+export async function failureToStart(
+  env: Environment,
+  config: Config = configFor({ url: "http://127.0.0.1:1" }),
+  dataDir = scratchDir(),
+): Promise<string> {
+  const files = ["--data-dir", dataDir, "--config", writeConfig(config)];
+  const run = await runWeir(["serve", "--port", "0", ...files], env);
+  assert.equal(run.exit, 1, run.output);
+  assert.doesNotMatch(run.output, /hunter2|redis-secret|database-secret/);
+  return run.stderr;
+}
+
 export async function startNodes(t: TestContext, options: NodesOptions) {
   const { count = 3, env, envs = [] } = options;
   const provider = await startProvider(t, options.provider);
   const sections = typeof options.config === "function" ? options.config(provider) : options.config;
   const config = configFor(provider, sections);
-  const DATABASE_URL = await newDatabase();
+  const DATABASE_URL = env.DATABASE_URL ?? (await newDatabase());
   const nodes = await parallel(count, (i) =>
     startWeir(t, { config, env: { DATABASE_URL, ...env, ...envs[i] } }),
   );

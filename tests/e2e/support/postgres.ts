@@ -8,7 +8,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { until } from "./wait.ts";
 
-export const DATABASE_PASSWORD = "database-secret";
+const GIVEN_SERVER = process.env.WEIR_TEST_POSTGRES;
+/** Random, since the machine's other users can reach loopback too. */
+export const DATABASE_PASSWORD = GIVEN_SERVER
+  ? new URL(GIVEN_SERVER).password
+  : `database-secret-${randomBytes(12).toString("hex")}`;
 const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 const NOBODY = 65_534;
 /** Neither PostgreSQL nor PgBouncer runs as root. */
@@ -148,7 +152,7 @@ let sharedServer: Promise<string> | undefined;
 
 /** The URL of a new, empty database: on this server, else WEIR_TEST_POSTGRES, else one a process. */
 export async function newDatabase(server?: Postgres): Promise<string> {
-  let url = server?.url ?? process.env.WEIR_TEST_POSTGRES;
+  let url = server?.url ?? GIVEN_SERVER;
   if (!url) {
     sharedServer ??= Postgres.start().then((started) => started.url);
     url = await sharedServer;

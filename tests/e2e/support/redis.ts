@@ -1,5 +1,6 @@
 // Private Redis servers on loopback. WEIR_REDIS_SERVER names another program, such as valkey-server.
 import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import net from "node:net";
 import { join } from "node:path";
@@ -9,7 +10,7 @@ import { unusedPort } from "./postgres.ts";
 import { listen } from "./servers.ts";
 import { parallel, serial, until } from "./wait.ts";
 
-export const REDIS_PASSWORD = "redis-secret";
+export const REDIS_PASSWORD = `redis-secret-${randomBytes(12).toString("hex")}`;
 const SERVER = process.env.WEIR_REDIS_SERVER ?? "redis-server";
 
 /** A server that saves nothing. It ends with its test, or else with this process. */
