@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { QUOTA, survive, TOKENS_A_CALL, untilWhole } from "./support/survival.ts";
 import {
   assertError,
   assertHas,
@@ -22,6 +21,7 @@ import { failureToStart, metric, startNodes, Traffic } from "./support/nodes.ts"
 import { startPostgresRelay } from "./support/postgres-relay.ts";
 import { setupProtocols } from "./support/protocols.ts";
 import { sharedRedisUrl } from "./support/redis.ts";
+import { QUOTA, survive, TOKENS_A_CALL, untilWhole } from "./support/survival.ts";
 
 const BACKLOG = 'weir_store_backlog{[^}]*"spool"[^}]*}';
 const call = (node, key, headers) => node.chat(key, { max_tokens: 10 }, headers);
@@ -118,7 +118,8 @@ describe("faults", { concurrency: 2 }, () => {
   test("in an outage known keys work within their quotas, and the rest can be retried", async (t) => {
     const config = { server: { hold_wait: 0.1 } };
     const { relay, nodes, makeKey } = await behindRelay(t, { config });
-    const [key, idle] = await serial(2, () => makeKey(quotaFor(10)));
+    const key = await makeKey(quotaFor(10));
+    const idle = await nodes[0].makeKey(quotaFor(10));
     const rated = await makeKey({ rpm_limit: 100 });
     assertServed(await call(nodes[0], key));
     relay.cut();

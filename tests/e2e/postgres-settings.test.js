@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { survive } from "./support/survival.ts";
 import {
   assertServed,
   configFor,
@@ -19,6 +18,7 @@ import {
 } from "./support/index.ts";
 import { failureToStart, startNodes } from "./support/nodes.ts";
 import { sharedRedisUrl } from "./support/redis.ts";
+import { survive } from "./support/survival.ts";
 
 test("a database that cannot be used stops the start, and no secret is printed", async () => {
   const url = await newDatabase();

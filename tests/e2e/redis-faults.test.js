@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { QUOTA, SLOTS, survive, TOKENS_A_CALL } from "./support/survival.ts";
 import {
   assertError,
   assertOutOfQuota,
@@ -22,6 +21,7 @@ import {
   startRedisRelay,
   startSentinel,
 } from "./support/redis.ts";
+import { QUOTA, SLOTS, survive, TOKENS_A_CALL } from "./support/survival.ts";
 
 const served = (replies) => replies.filter((reply) => reply.status === 200).length;
 
