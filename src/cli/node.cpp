@@ -37,8 +37,7 @@ std::unique_ptr<Counters> open_counters(const Store& store, const Config& config
 
 }  // namespace
 
-Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key,
-           const ServeOptions& options)
+Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key)
     : store_{store},
       counters_{open_counters(store, *config)},
       clock_{config->redis && config->redis->gives_time ? counters_->shared()->clock()
@@ -67,11 +66,6 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
                Load{[&store] { return store.lag(); }}},
       api_{{store, ledger_, *accounts_, clock_, [this] { return this->config(); },
             counters_->shared(), [this] { return quota_.admits_calls(); }}} {
-  if (store.is_shared()) {
-    quota_.open_spool({.file = std::filesystem::path{options.data_directory} / "spool.db",
-                       .capacity = options.spool_limit,
-                       .on_delivery = StoredResponses::remember_late});
-  }
   steer(router_, *config, ledger_, store.startup_database(), counters_->shared(), clock_.now());
   api::add_usage_routes(api_.router(), quota_, models_);
   api::add_explain_routes(api_.router(), diagnosis_, quota_);
@@ -84,6 +78,12 @@ Node::Node(Store& store, const std::shared_ptr<const Config>& config, std::strin
 }
 
 Node::~Node() { store_.close(); }
+
+void Node::open_spool(const ServeOptions& options) {
+  quota_.open_spool({.file = std::filesystem::path{options.data_directory} / "spool.db",
+                     .capacity = options.spool_limit,
+                     .on_delivery = StoredResponses::remember_late});
+}
 
 std::shared_ptr<const Config> Node::config() const { return models_.catalogue()->config(); }
 

@@ -20,9 +20,11 @@ namespace weir {
 class Node final : public http::Service {
  public:
   // Throws if the data cannot be read or does not fit the config.
-  Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key,
-       const ServeOptions& options);
+  Node(Store& store, const std::shared_ptr<const Config>& config, std::string_view master_key);
   ~Node() override;
+
+  // For one that will serve on PostgreSQL, before it does. Throws StorageError.
+  void open_spool(const ServeOptions& options);
 
   Task<> handle(http::Exchange& exchange) override;
   Task<> reject(http::Exchange& exchange, Error error) override;

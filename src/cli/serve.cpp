@@ -90,7 +90,8 @@ int serve(const ServeOptions& options) {
   const MasterKey master = find_master_key(*config, options.data_directory);
   note_address(options, listening, server->port());
 
-  Node node{*store, config, master.secret, options};
+  Node node{*store, config, master.secret};
+  if (store->is_shared()) node.open_spool(options);
   server->run(node,
               {.on_start =
                    [&] {
