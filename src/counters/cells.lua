@@ -13,6 +13,7 @@ local key, input = KEYS[1], ARGV[2]
 local MAX = 2 ^ 53 - 1 -- Of an amount, and the time that never comes.
 local EXACT = 2 ^ 52 -- Below this, % and / are exact.
 local SLACK, LINGERS, LEASE = 250e3, 300e6, 20e6
+local PERIODS_AHEAD = 3
 local QUOTA_KEPT, TRANSIENT_KEPT = 6 * 3600e6, 600e6
 local DRAINING, WINDOW, SLIDING, SESSIONS = 0, 1, 2, 3
 local RATE, TRANSIENT_QUOTA = 0, 2
@@ -195,7 +196,7 @@ end
 
 local function counts(slot)
   if kind == WINDOW then return slot.ends == ends end
-  return slot.ends > now
+  return slot.ends > now and slot.ends - now <= PERIODS_AHEAD * period
 end
 
 local function seats_freed_at(excess)

@@ -10,6 +10,7 @@ using Wide = __int128;
 
 // Threads read the clock a moment before they reach the counters, so times arrive out of order.
 constexpr Micros kClockSlack = std::chrono::milliseconds{250};
+constexpr int kPeriodsCountedAhead = 3;
 constexpr Micros kQuotaKeptFor = std::chrono::hours{6};
 constexpr Micros kTransientKeptFor = std::chrono::minutes{10};
 // Refused calls too have levels read, and nothing limits how many of those there are.
@@ -88,7 +89,9 @@ void CellState::follow_clock_step(Micros step) {
 }
 
 bool CellState::counts(const Slot& slot, const Cell& cell, Time now) {
-  return cell.kind == Cell::Kind::window ? slot.until == cell.until : slot.until > now;
+  if (cell.kind != Cell::Kind::sliding) return slot.until == cell.until;
+  // Use under a clock that was far ahead must not fill the window until that date.
+  return slot.until > now && slot.until - now <= kPeriodsCountedAhead * cell.drain_period;
 }
 
 bool CellState::is_known(const Cell& cell) const {

@@ -48,6 +48,7 @@ Cell cell_for(const Limit& limit, OwnerId owner, const Calendar& calendar, Time 
     cell.drain_amount = limit.limit;
     cell.drain_period = limit.per.length();
   } else if (kind == Cell::Kind::sliding) {
+    cell.drain_period = limit.per.length();  // Here, the window's length.
     const Micros slot = limit.per.length() / kSlidingSlots;
     cell.until = time - time.time_since_epoch() % slot + slot + limit.per.length();
   } else if (limit.unit != Unit::concurrent) {

@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "quota/claims.h"
 
@@ -51,16 +52,26 @@ CellState level_from(const std::vector<Rollup>& rollups, const Claim& claim, con
   Cell cell = claim.cell;
   cell.from_ledger = false;  // So that the state takes charges while it is being built.
   CellState state;
+  std::optional<CellState> before_future_use;
   for (const auto& [bucket, use] : use_by_bucket(claim, rollups)) {
     // What a grant paid raises the allowance, so for it the earliest time is the strict one.
     const Time used_at = claim.role == Claim::Role::limit ? use.last_admission : bucket;
     if (cell.kind == Cell::Kind::sliding) {
       cell.until = cell_for(*claim.limit, cell.id.owner, party.terms->calendar, used_at).until;
     }
+    if (cell.kind == Cell::Kind::draining && bucket > time && !before_future_use) {
+      before_future_use = state;
+    }
     state.advance(cell, cell.kind == Cell::Kind::draining ? used_at : std::min(used_at, time));
     state.charge(cell, measure(claim, use.totals), used_at, used_at);
   }
   state.advance(cell, time);
+  // The way to a use under a clock that was ahead must not drain what has been used by now.
+  if (before_future_use) {
+    before_future_use->advance(cell, time);
+    const auto drained = before_future_use->read(cell, time).level - state.read(cell, time).level;
+    if (drained > 0) state.charge(cell, drained, time, time);
+  }
   return state;
 }
 

@@ -126,10 +126,12 @@ struct Owner {
     return covered;
   }
 
-  [[nodiscard]] std::int64_t tokens_since(Time time, bool held) const {
+  [[nodiscard]] std::int64_t tokens_since(Time time, bool held, Time until = kNever) const {
     std::int64_t sum = 0;
     const auto add = [&](const auto& all) {
-      for (const auto& [call, one] : all) sum += one.time >= time ? one.use.in(Unit::tokens) : 0;
+      for (const auto& [call, one] : all) {
+        if (one.time >= time && one.time <= until) sum += one.use.in(Unit::tokens);
+      }
     };
     held ? add(holds) : add(charges);
     return sum;

@@ -102,8 +102,9 @@ class Simulation {
   // A sliding window may err strict, so its reading is checked against bounds and then believed.
   model::Balance sliding_balance(const Key& key) {
     const Standing actual = rig_.standings(key.secret).back();
+    const Time horizon = now() + 2 * kSlidingLength - kSlidingStrictness;  // After a step back.
     const auto expect_within = [&](std::int64_t amount, bool held) {
-      EXPECT_GE(amount, key.own.tokens_since(now() - kSlidingLength, held));
+      EXPECT_GE(amount, key.own.tokens_since(now() - kSlidingLength, held, horizon));
       EXPECT_LE(amount, key.own.tokens_since(now() - kSlidingLength - kSlidingStrictness, held));
     };
     expect_within(actual.used, false);
