@@ -14,9 +14,11 @@ import {
 
 // Weir never proxies calls to loopback, so the provider has a name that only the proxy knows.
 const HOST = "provider.test";
-const tls = makeCertificate(`DNS:${HOST},IP:127.0.0.1`);
+// The resolver reads this as 127.0.0.1, and weir as a name like any other.
+const RESOLVED_HOST = "127.1";
+const tls = makeCertificate(`DNS:${HOST},DNS:${RESOLVED_HOST},IP:127.0.0.1`);
 
-async function setupBehindProxy(t, { host = HOST, status, credentials = "" } = {}) {
+async function setupBehindProxy(t, { host = HOST, status, credentials = "", env } = {}) {
   const provider = await startProvider(t, { tls });
   const proxy = await startProxy(t, provider.port, status);
   const weir = await startWeir(t, {
@@ -24,6 +26,7 @@ async function setupBehindProxy(t, { host = HOST, status, credentials = "" } = {
     env: {
       SSL_CERT_FILE: tls.certFile,
       HTTPS_PROXY: `http://${credentials}127.0.0.1:${proxy.port}`,
+      ...env,
     },
     workers: 1,
   });
@@ -53,6 +56,19 @@ test("a provider on loopback is called directly", async (t) => {
   assertServed(await weir.chat(MASTER_KEY));
   assert.deepEqual(proxy.tunnels, []);
 });
+
+for (const [env, tunnels] of [
+  [{ NO_PROXY: `other.test, ${RESOLVED_HOST}` }, 0],
+  [{ no_proxy: "*" }, 0],
+  [{ NO_PROXY: `other.test,${RESOLVED_HOST}:1` }, 1],
+]) {
+  test(`with ${JSON.stringify(env)} a call takes ${tunnels} tunnels`, async (t) => {
+    const { weir, proxy } = await setupBehindProxy(t, { host: RESOLVED_HOST, env });
+
+    assertServed(await weir.chat(MASTER_KEY));
+    assert.equal(proxy.tunnels.length, tunnels);
+  });
+}
 
 test("a proxy's refusal is a 502 that names the proxy and keeps its password", async (t) => {
   const credentials = "user:proxy-password@";
