@@ -15,10 +15,20 @@ constexpr std::int64_t kUncappedOutput = 512;
 constexpr Micros kWaitBeforeFallback = 2s;
 constexpr Micros kPauseAfterLostPlace = 5ms;
 
+// For a call with no cap. As under a caller's rate, a burst of them must not all fit at once.
+std::int64_t likely_output(const Demand& demand, const Target& target) {
+  std::int64_t output = std::max(kUncappedOutput, demand.usual_output);
+  for (const Limit& limit : target.deployment->limits) {
+    if (limit.unit == Unit::tokens) output = std::max(output, limit.limit / 10);
+  }
+  return output;
+}
+
 // A deployment's rates protect capacity, so a guess will do, and no text is counted for it.
-CallSize size_of(const Demand& demand) {
+CallSize size_of(const Demand& demand, const Target& target) {
+  const std::int64_t output = demand.cap ? *demand.cap : likely_output(demand, target);
   CallSize size{.input = demand.input.value_or(demand.input_bound / kBytesPerToken),
-                .output = std::min(demand.cap.value_or(kUncappedOutput), kOutputHeldMax)};
+                .output = std::min(output, kOutputHeldMax)};
   size.output *= demand.choices;
   if (demand.price) {
     const std::int64_t worst =
@@ -81,7 +91,7 @@ Result<> Itinerary::check_queue(Priority priority) {
 Task<Result<std::shared_ptr<const Target>>> Itinerary::take_place(Priority priority) {
   Ticket& ticket = placement_.ticket;
   ticket.priority = priority;
-  ticket.size = size_of(applicant_.demand);
+  ticket.size = size_of(applicant_.demand, *likely_target());
   const std::uint64_t tried = ticket.tried;
   State state = placement_.enter();
   const Instant entered = ticket.queued_at;

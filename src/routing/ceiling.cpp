@@ -12,6 +12,8 @@ constexpr double kReserve = 0.03;
 constexpr Micros kTransit = 10ms;
 // No report stops calls for longer, so a wrong one is soon replaced.
 constexpr Micros kTrustedFor = 65s;
+// While a report that is on its way may show room, a longer wait is no reason to refuse a call.
+constexpr Micros kReportAwaited = 1s;
 
 }  // namespace
 
@@ -36,7 +38,8 @@ Micros Ceiling::wait_for(std::int64_t amount, Instant now) const {
       std::min(limit_, static_cast<double>(amount) + std::floor(limit_ * kReserve));
   const double lacking = needed - room_at(now);
   if (lacking <= 0) return 0us;
-  const Micros wait = comes_back_at_once_ ? full_at_ - now : from_seconds(lacking / refill_);
+  Micros wait = comes_back_at_once_ ? full_at_ - now : from_seconds(lacking / refill_);
+  if (lacking <= unanswered_) wait = std::min(wait, kReportAwaited);
   return std::clamp<Micros>(as_of_ + kTrustedFor - now, 0us, wait);
 }
 
@@ -46,7 +49,8 @@ Ceiling::Mark Ceiling::take(std::int64_t amount, Instant now) {
     room_ -= static_cast<double>(amount);
   }
   taken_ += static_cast<double>(amount);
-  return {now, taken_};
+  const double earlier = std::exchange(unanswered_, unanswered_ + static_cast<double>(amount));
+  return {now, taken_, earlier, static_cast<double>(amount)};
 }
 
 void Ceiling::note_report(const LimitReport::Level& report, Mark sent, Instant now) {
@@ -69,8 +73,10 @@ void Ceiling::note_report(const LimitReport::Level& report, Mark sent, Instant n
   }
   const double refilled = comes_back_at_once_ ? 0 : refill_ * in_seconds(now - sent.at);
   const double room = std::min(limit, remaining + refilled - (taken_ - sent.taken));
-  // Bad news counts at once, and good news as it is repeated.
-  room_ = is_first || room < room_ ? room : room_ + (room - room_) / 4;
+  // Bad news counts at once. So does good news, such as a cached prompt that was not counted,
+  // unless an overtaken call could explain it: that part counts as it is repeated.
+  room_ =
+      is_first || room < room_ ? room : std::max(room - sent.overtaken, room_ + (room - room_) / 4);
 }
 
 bool Ceiling::note_refusal(const LimitReport::Level& report, std::int64_t amount,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "routing/limit_report.h"
 #include "routing/moment.h"
 
@@ -13,6 +15,8 @@ class Ceiling {
   struct Mark {
     Instant at;
     double taken = 0;
+    double overtaken = 0;   // The most that its report can lack of earlier calls.
+    double unanswered = 0;  // Its own amount, until note_answered().
   };
 
   [[nodiscard]] bool is_known() const { return limit_ > 0; }
@@ -21,6 +25,8 @@ class Ceiling {
   [[nodiscard]] Micros wait_for(std::int64_t amount, Instant now) const;
 
   Mark take(std::int64_t amount, Instant now);
+  // The provider has counted the call by now, or never will.
+  void note_answered(Mark& sent) { unanswered_ -= std::exchange(sent.unanswered, 0); }
   void note_report(const LimitReport::Level& report, Mark sent, Instant now);
   // After note_report, for a call of `amount` that got a 429. False if this limit had room.
   bool note_refusal(const LimitReport::Level& report, std::int64_t amount,
@@ -33,6 +39,7 @@ class Ceiling {
   double room_ = 0;
   double refill_ = 0;  // Each second.
   double taken_ = 0;   // In all.
+  double unanswered_ = 0;
   Instant as_of_;
   Instant newest_report_;
 

@@ -78,10 +78,11 @@ void Outlet::take(Lease& lease, const RouterConfig& config, Moment now) {
   breaker_.note_sent(config, now.steady);
 }
 
-void Outlet::note_answer(const Lease& lease, const Answer& answer, const RouterConfig& config,
+void Outlet::note_answer(Lease& lease, const Answer& answer, const RouterConfig& config,
                          Instant now) {
   const auto& [levels, retry_after] = answer.report;
   for (std::size_t i = 0; i < ceilings_.size(); ++i) {
+    ceilings_[i].note_answered(lease.marks[i]);
     ceilings_[i].note_report(levels[i], lease.marks[i], now);
   }
   if (answer.kind == Answer::Kind::failed) {
@@ -102,6 +103,7 @@ void Outlet::note_answer(const Lease& lease, const Answer& answer, const RouterC
 }
 
 void Outlet::release(Lease& lease, const CallSize& used, Moment now) {
+  for (std::size_t i = 0; i < ceilings_.size(); ++i) ceilings_[i].note_answered(lease.marks[i]);
   --in_flight_;
   tokens_in_flight_ -= lease.size.in(Unit::tokens);
   deployment_->allowance.settle(lease.holds, used, now.wall);

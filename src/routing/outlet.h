@@ -71,8 +71,7 @@ class Outlet {
 
   Room room_for(const CallSize& size, Moment now);
   void take(Lease& lease, const RouterConfig& config, Moment now);
-  void note_answer(const Lease& lease, const Answer& answer, const RouterConfig& config,
-                   Instant now);
+  void note_answer(Lease& lease, const Answer& answer, const RouterConfig& config, Instant now);
   void release(Lease& lease, const CallSize& used, Moment now);
 
  private:

@@ -11,6 +11,7 @@ import {
   NOON,
   PRICES,
   parallel,
+  promptOf,
   serial,
   setup,
   tally,
@@ -128,6 +129,16 @@ test("calls over a deployment's rate wait for it, whichever thread they are on",
   assert.deepEqual(tally(await parallel(123, () => weir.chat(MASTER_KEY))), { 200: 123 });
 });
 
+test("a call with no cap holds up to 4,096 tokens of a deployment's tpm", async (t) => {
+  const config = (provider) => sections(provider, { tpm: 42_000 }, { queue_timeout: 0.2 });
+  const { weir, provider } = await setup(t, { config, provider: { behaviour: { hold: true } } });
+  for (let call = 0; call < 10; call++) weir.beginChat(MASTER_KEY);
+  await provider.untilHeld(10);
+
+  assertError(await weir.chat(MASTER_KEY, { mock: { hold: false } }), 503);
+  assertServed(await weir.chat(MASTER_KEY, { max_tokens: 100, mock: { hold: false } }));
+});
+
 test("a provider that says it has no room left is not called", async (t) => {
   const { weir, provider } = await setup(t);
   const headers = {
@@ -139,6 +150,19 @@ test("a provider that says it has no room left is not called", async (t) => {
   assertServed(await weir.chat(MASTER_KEY, { mock: { headers } }));
   assertError(await weir.chat(MASTER_KEY), 503);
   assert.equal(provider.calls, 1);
+});
+
+test("long prompts that the provider says it did not count hold up no later call", async (t) => {
+  const { weir } = await setup(t);
+  const headers = {
+    "anthropic-ratelimit-input-tokens-limit": "30000",
+    "anthropic-ratelimit-input-tokens-remaining": "30000",
+  };
+  const cached = { messages: promptOf(50_000), mock: { headers, delayMs: 50 } };
+  const call = async () => assertServed(await weir.chat(MASTER_KEY, cached));
+
+  await serial(4, call);
+  await parallel(2, call);
 });
 
 test("a deployment's budget outlasts a crash and a restart, and is renewed", async (t) => {
