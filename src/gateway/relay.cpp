@@ -18,6 +18,13 @@ constexpr Micros kLastChunkWait = std::chrono::milliseconds{250};
 
 Error upstream_fault(std::string message) { return {Cause::upstream_failed, std::move(message)}; }
 
+// The caller can do nothing about this, and would take it for its own key's or quota's.
+Error account_fault(int status) {
+  return upstream_fault(
+      fmt::format("The provider refused the gateway's own key or account{}. Your key is fine.",
+                  status < 400 ? "" : fmt::format(" with status {}", status)));
+}
+
 bool is_success(int status) { return status >= 200 && status < 300; }
 
 // An error sent with a 200 is the provider's own fault, unless it says otherwise.
@@ -91,8 +98,9 @@ Task<bool> Relay::open(std::string_view method, const http::Endpoint* endpoint,
     co_return false;
   }
   const std::string_view type = call_->headers()["content-type"];
-  is_streaming_ = reached_model_ && (type.starts_with("text/event-stream") ||
-                                     (options_.stream && !type.starts_with("application/json")));
+  const bool is_whole = type.starts_with("application/json") || type.starts_with("text/html");
+  is_streaming_ =
+      reached_model_ && (type.starts_with("text/event-stream") || (options_.stream && !is_whole));
   if (is_streaming_) co_await read_events();
   call_->set_read_timeout(deployment.idle_timeout.value_or(silence));
   if (!is_streaming_) co_await read_whole();
@@ -143,11 +151,8 @@ void Relay::pass_on_failure(std::string_view body) {
 void Relay::accept_refusal(std::string_view body) {
   const int status = call_->status();
   trouble_ = trouble_of(status, body);
-  // The caller can do nothing about this, and would take it for its own key's or quota's.
   if (trouble_ == Trouble::account) {
-    fail(upstream_fault(fmt::format(
-        "The provider refused the gateway's own key or account with status {}. Your key is fine.",
-        status)));
+    fail(account_fault(status));
   } else if (status < 400) {
     fail(upstream_fault(fmt::format("The provider answered with status {}.", status)));
   } else {
@@ -225,7 +230,11 @@ bool Relay::take_event(const http::SseEvent& event) {
     is_concluded_ = true;
     trouble_ = trouble_within(event.data);
     const std::string_view restated = response_->restated_error();
-    unsent_ += without_provider_key(restated.empty() ? event.raw : restated);
+    if (trouble_ == Trouble::account) {
+      fail(account_fault(call_->status()));
+    } else {
+      unsent_ += without_provider_key(restated.empty() ? event.raw : restated);
+    }
   } else if (event.name == "error") {
     fail(upstream_fault("The provider reported an error: " +
                         without_provider_key(event.data.substr(0, kQuotedBytesMax))));

@@ -31,8 +31,7 @@ bool SideCall::serves(Protocol protocol, std::string_view below) {
   if (is_count(protocol, below)) return true;
   if (protocol != Protocol::responses || !below.starts_with('/')) return false;
   const StoredPath path{below};
-  // Compaction runs the model, with no cap that a hold could rely on.
-  return is_path_segment(path.id) && path.id != "compact" &&
+  return is_path_segment(path.id) &&
          (path.action.empty() || path.action == "/cancel" || path.action == "/input_items");
 }
 
@@ -43,11 +42,17 @@ Task<Result<>> SideCall::serve() {
 Task<Result<>> SideCall::count_tokens() {
   if (Result<> understood = co_await read(true); !understood) co_return understood;
   if (Result<> routed = co_await route(); !routed) co_return routed;
-  Relay relay{exchange_, *target_, {.protocol = protocol_, .is_unmetered = true}};
-  const EditedBody body{request_, {.model_json = target_->model_json}};
-  if (Result<> passed = co_await pass_on(relay, body.pieces()); !passed) co_return passed;
+  const Relay::Options options{.protocol = protocol_, .is_unmetered = true};
+  std::unique_ptr<Relay> relay;
+  for (const auto& target : route_->targets) {
+    target_ = target;
+    relay = std::make_unique<Relay>(exchange_, *target_, options);
+    const EditedBody body{request_, {.model_json = target_->model_json}};
+    if (Result<> passed = co_await pass_on(*relay, body.pieces()); !passed) co_return passed;
+    if (relay->trouble() == Trouble::none || relay->trouble() > Trouble::account) break;
+  }
   http::HeaderLines lines = headers();
-  co_await relay.finish(std::move(lines), id_);
+  co_await relay->finish(std::move(lines), id_);
   co_return Result<>{};
 }
 

@@ -38,6 +38,7 @@ for (const [name, behaviour, params] of [
   ["a 500", { status: 500 }],
   ["a 429", { status: 429, headers: { "retry-after": "20" } }],
   ["a refused key", { status: 401 }],
+  ["a deployment that Azure has lost", { status: 404, error: { code: "DeploymentNotFound" } }],
   ["a cut connection", { fault: "cut" }],
   ["an error before the first event", { fault: "error", faultAfter: 0 }],
   ["no first byte", { fault: "silence", faultAfter: 0 }, { first_byte_timeout: 0.3 }],
@@ -157,11 +158,15 @@ test("a prompt that is too long goes to a context window fallback", async (t) =>
   const router = { context_window_fallbacks: fallbacks };
   const { weir, first } = await setupPair(t, { second: BACKUP, router });
 
-  first.behaviour = {
-    status: 400,
-    error: { message: "Too long.", code: "context_length_exceeded" },
-  };
-  assertServed(await weir.chat(MASTER_KEY));
+  for (const error of [
+    { message: "Too long.", code: "context_length_exceeded" },
+    { message: "input length and `max_tokens` exceed context limit: 199000 + 8192 > 200000" },
+    { message: "Too long.", type: "exceed_context_size_error" },
+    { message: "The input token count (9) exceeds the maximum number of tokens allowed (8)." },
+  ]) {
+    first.behaviour = { status: 400, error };
+    assertServed(await weir.chat(MASTER_KEY));
+  }
   first.behaviour = { status: 400 };
   assertError(await weir.chat(MASTER_KEY), 400);
 });
