@@ -26,7 +26,6 @@ constexpr auto kUnserved = std::to_array<Unserved>({
     {"/ocr", "OCR"},
     {"/realtime", "the realtime API"},
     {"/rerank", "reranking"},
-    {"/responses/compact", "compaction"},
     {"/search", "search"},
     {"/threads", "assistants"},
     {"/uploads", "uploads"},

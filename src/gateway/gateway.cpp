@@ -20,7 +20,8 @@ std::optional<Task<>> serve_model_route(Gateway& gateway, http::Exchange& exchan
   for (const Protocol protocol : kProtocols) {
     if (!path.starts_with(path_of(protocol))) continue;
     const std::string_view below = path.substr(path_of(protocol).size());
-    if (below.empty()) return run<ProxiedCall>(gateway, exchange, protocol);
+    const bool compacts = protocol == Protocol::responses && below == kCompactionPath;
+    if (below.empty() || compacts) return run<ProxiedCall>(gateway, exchange, protocol, compacts);
     if (SideCall::serves(protocol, below)) return run<SideCall>(gateway, exchange, protocol, below);
   }
   return std::nullopt;

@@ -16,16 +16,36 @@ bool cap_must_hold(const Hold& hold) {
   });
 }
 
+// The route obeys no cap, and answers at once and in one piece with nothing to fetch later.
+Result<> read_as_compaction(Request& request) {
+  if (request.stream || request.background) {
+    return invalid(request.stream ? "stream" : "background", "is not supported for a compaction.");
+  }
+  request.layout.caps.clear();
+  request.store = false;
+  return {};
+}
+
+std::int64_t media_tokens(const Request& request, const ModelTraits& model) {
+  std::int64_t tokens = 0;
+  for (const Attachment& each : request.layout.attachments) tokens += model.tokens_of(each.media);
+  return tokens;
+}
+
 }  // namespace
 
-ProxiedCall::ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol)
-    : Visit{gateway, exchange, protocol} {
+ProxiedCall::ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol,
+                         bool compacts)
+    : Visit{gateway, exchange, protocol}, compacts_{compacts} {
   hold_wait = config().server.hold_wait;
   pacing_wait = config().server.pacing_wait;
 }
 
 Task<Result<>> ProxiedCall::serve() {
   if (Result<> understood = co_await read(false); !understood) co_return understood;
+  if (compacts_) {
+    if (Result<> understood = read_as_compaction(request_); !understood) co_return understood;
+  }
   if (!asked_.idempotency_key.empty()) {
     const Result<bool> replayed = co_await replay_if_repeated();
     if (!replayed) co_return replayed.error();
@@ -51,6 +71,7 @@ Task<Result<>> ProxiedCall::try_models() {
         withdraw();
         co_return *shortage;
       }
+      if (give_up_assumed_cap()) continue;
       // A background response that may have been received would run twice.
       const bool may_be_running = request().background && attempt_->reached_model();
       trouble = may_be_running ? Trouble::none : attempt_->trouble();
@@ -68,6 +89,15 @@ Task<Result<>> ProxiedCall::try_models() {
   if (attempt_) co_return Result<>{};
   withdraw();
   co_return refusal;
+}
+
+// A provider that refuses the cap has a lower maximum, which then keeps the call within its hold.
+bool ProxiedCall::give_up_assumed_cap() {
+  const int status = attempt_->provider_status();
+  if ((status != 400 && status != 422) || !lowered_cap_ || hold_->lowered_cap) return false;
+  lowered_cap_.reset();
+  may_assume_cap_ = false;
+  return true;
 }
 
 // The hold comes first, so that a call over its own limits takes no place in the queue.
@@ -105,7 +135,8 @@ Task<Result<>> ProxiedCall::prepare_for(std::shared_ptr<const Target> target) {
 
 Task<Result<bool>> ProxiedCall::replay_if_repeated() {
   Digest digest{};
-  const auto hash = [&] { digest = hmac_sha256(name_of(protocol_), request_.body); };
+  const std::string_view route = compacts_ ? kCompactionPath : name_of(protocol_);
+  const auto hash = [&] { digest = hmac_sha256(route, request_.body); };
   co_await run_aside_if(request_.body.size() > kParseOnLoopBytesMax, hash);
   turn_.emplace(gateway_.replays, key(), presented_key(exchange_.headers()), asked_.idempotency_key,
                 digest);
@@ -135,7 +166,7 @@ Task<Result<>> ProxiedCall::apply_controls() {
                            .key = key(),
                            .now = arrived_,
                            .model_max_output = target_->facts.max_output_tokens};
-  if (rules.empty()) co_return Result<>{};
+  if (rules.empty() || compacts_) co_return Result<>{};
   Result<std::unique_ptr<Rewritten>> rewritten = Error{};
   const auto apply = [&] { rewritten = rewrite(request_, target_->traits, rules); };
   const std::size_t on_loop_max =
@@ -173,6 +204,7 @@ Result<> ProxiedCall::price() {
             .extra_output = sent.extra_output,
             .model_max_output = facts.max_output_tokens,
             .context = facts.context_tokens};
+  if (compacts_) demand.cap_min = std::max(facts.max_output_tokens, kAssumedMaxOutput);
   price_demand(demand.input_bound);
   return {};
 }
@@ -201,7 +233,10 @@ Task<> ProxiedCall::count_input() {
     const auto count = [this] { counted_ = weir::count_input(request(), target_->traits); };
     co_await gateway_.background.run(count);
   }
-  const std::int64_t input = target_->ratio->correct(counted_.value_or(0)) + history_tokens_;
+  // The ratio is one of vocabularies, and so says nothing about media.
+  const std::int64_t media = media_tokens(request(), target_->traits);
+  const std::int64_t input =
+      target_->ratio->correct(counted_.value_or(0) - media) + media + history_tokens_;
   demand.input = input;
   demand.input_bound = std::max(demand.input_bound, input);
   if (!demand.input_is_estimate) price_demand(input);
@@ -218,7 +253,13 @@ Task<Result<>> ProxiedCall::hold() {
       co_return kept;
     }
   }
+  if (compacts_) co_return Result<>{};
   lowered_cap_ = hold_->lowered_cap;
+  // A completion with no cap stops at 16 tokens, so one would only lengthen it.
+  if (!lowered_cap_ && may_assume_cap_ && protocol_ != Protocol::completions &&
+      needs_assumed_cap(hold_->claims, demand)) {
+    lowered_cap_ = kAssumedMaxOutput;
+  }
   co_return Result<>{};
 }
 
@@ -247,7 +288,13 @@ Task<> ProxiedCall::attempt() {
   const EditedBody body{
       request(),
       {target_->model_json, target_->deployment->cap_field, lowered_cap_, cap_must_hold(*hold_)}};
-  co_await carry(relay, target_->door(protocol_).endpoint.get(), body.pieces());
+  const http::Endpoint* endpoint = target_->door(protocol_).endpoint.get();
+  std::shared_ptr<const http::Endpoint> below;
+  if (compacts_ && endpoint != nullptr) {
+    below = target_->endpoint_below(protocol_, kCompactionPath, "").value();
+    endpoint = below.get();
+  }
+  co_await carry(relay, endpoint, body.pieces());
   if (relay.has_events() && relay.outcome() == Outcome::provider_error) {
     itinerary_->note_broken_stream();
   }

@@ -7,16 +7,20 @@
 
 namespace weir {
 
+// Below the Responses path. It runs the model on a conversation, to shorten it.
+inline constexpr std::string_view kCompactionPath = "/compact";
+
 // A call that runs a model: read, price, hold, queue, relay, settle.
 class ProxiedCall final : public Visit, private Applicant {
  public:
-  ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol);
+  ProxiedCall(Gateway& gateway, http::Exchange& exchange, Protocol protocol, bool compacts);
 
  private:
   Task<Result<>> serve() override;
   Task<Result<bool>> replay_if_repeated();
   // An error if no attempt could be made.
   Task<Result<>> try_models();
+  bool give_up_assumed_cap();
   Task<Result<>> take_place();
   Task<Result<>> prepare_for(std::shared_ptr<const Target> target);
   Task<Result<>> apply_controls();
@@ -51,12 +55,14 @@ class ProxiedCall final : public Visit, private Applicant {
     return rewritten_ ? rewritten_->request : request_;
   }
 
+  bool compacts_;
   std::optional<Replays::Turn> turn_;
   std::unique_ptr<Rewritten> rewritten_;
   std::vector<std::shared_ptr<const Tariff>> other_tariffs_;
   std::optional<std::int64_t> counted_;  // The body's input, before any correction.
   std::optional<std::int64_t> lowered_cap_;
   std::optional<KeptPrompts::Share> kept_prompt_;
+  bool may_assume_cap_ = true;
   bool is_in_background_ = false;
   std::optional<Itinerary> itinerary_;
 

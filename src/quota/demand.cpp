@@ -8,7 +8,6 @@ namespace weir {
 namespace {
 
 constexpr std::int64_t kRateOutputHeld = 4096;
-constexpr std::int64_t kAssumedMaxOutput = 32'768;
 
 std::int64_t amount_of(const Claim& claim, const Demand& demand, std::int64_t input,
                        std::int64_t output) {
@@ -119,6 +118,17 @@ std::optional<std::int64_t> affordable_cap(std::span<const Claim> claims, const 
   }
   if (cap >= worst_output(demand)) return std::nullopt;
   return std::min(cap, context_left(demand));
+}
+
+bool needs_assumed_cap(std::span<const Claim> claims, const Demand& demand) {
+  if (demand.cap || demand.model_max_output > 0 || context_left(demand) <= kAssumedMaxOutput) {
+    return false;
+  }
+  // With ten times the room that all calls hold, cutting an answer short would protect nothing.
+  return std::ranges::any_of(claims, [](const Claim& claim) {
+    return claim.binding && claim.cell.from_ledger && counts_output(claim) && claim.amount > 0 &&
+           claim.in_flight() > claim.room() / 10;
+  });
 }
 
 }  // namespace weir

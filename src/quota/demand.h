@@ -10,6 +10,9 @@
 // How much a call holds: the policy of docs/limits.md, with no state and no I/O.
 namespace weir {
 
+// What a quota holds for a call with no cap, if its model's maximum is unknown.
+inline constexpr std::int64_t kAssumedMaxOutput = 32'768;
+
 // What a call may use, as far as its request shows.
 struct Demand {
   std::int64_t input_bound = 0;       // Never below the input's tokens: its bytes.
@@ -43,5 +46,9 @@ std::int64_t least_amount(const Claim& claim, const Demand& demand);
 // The cap that the hard quotas can afford once other calls' holds are gone. Empty if they afford
 // the worst case. Every one of them must have room for least_amount().
 std::optional<std::int64_t> affordable_cap(std::span<const Claim> claims, const Demand& demand);
+
+// For claims that are held: whether kAssumedMaxOutput must be sent as the call's cap, because a
+// longer output could take a hard quota past its limit.
+bool needs_assumed_cap(std::span<const Claim> claims, const Demand& demand);
 
 }  // namespace weir

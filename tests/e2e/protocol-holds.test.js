@@ -166,3 +166,42 @@ test("a model's reported usage corrects the count of its later prompts", async (
   assert.equal(await held(tight, "chat", { model: "llama", messages }), 3000);
   assert.equal(await held(tight, "chat", { model: "gpt", messages }), 2000);
 });
+
+test("the learned ratio corrects text, and leaves images as their rule counts them", async (t) => {
+  const { provider, call, held } = await setupHolds(t);
+  const tight = { unit: "input_tokens", per: "minute", limit: 5000 };
+  const source = { type: "base64", media_type: "image/png", data: png(280, 2800) };
+  const messages = asking({ type: "image", source });
+  const before = await held(tight, "messages", { messages });
+
+  provider.next({ body: wire.messages.whole({ usage: { input_tokens: 2000, output_tokens: 1 } }) });
+  assertServed(await call("messages", { messages: promptOf(1000) }));
+
+  assertBetween(before, 1000, 1020);
+  assertBetween(await held(tight, "messages", { messages }), before + 1, before + 20);
+});
+
+test("a cap that weir assumed and the provider refuses is taken off again", async (t) => {
+  const models = (provider) => [deployment(provider, "gpt", { model: "hosted_vllm/small" })];
+  const { weir, provider, call } = await setupProtocols(t, {
+    models,
+    key: { limits: [daily("tokens", 100_000)] },
+  });
+  const refusal = { status: 400, body: { error: { message: "max_tokens is too large." } } };
+
+  provider.next(refusal);
+  const reply = await call("chat");
+
+  assertServed(reply);
+  assert.equal(reply.headers["x-weir-output-cap"], undefined);
+  assert.deepEqual(
+    provider.requests.map(({ body }) => body.max_tokens),
+    [32_768, undefined],
+  );
+  assert.equal((await rowOf(weir, reply)).total_tokens, 730);
+
+  provider.next(refusal);
+  provider.next(refusal);
+  assertError(await call("chat"), 400);
+  assert.equal(provider.requests.length, 4);
+});

@@ -112,6 +112,26 @@ test("a quota holds the worst case: the cap, else the model's maximum, times n",
   }
 });
 
+const withUnknownModel = (provider) => ({
+  model_list: [deployment(provider, MODEL, { model: "openai/unlisted" })],
+});
+
+test("a model of unknown maximum cannot write past a quota, and is not cut far from one", async (t) => {
+  const behaviour = { outputTokens: 50_000 };
+  const { weir } = await setup(t, { now: NOON, config: withUnknownModel, provider: { behaviour } });
+
+  for (const [limit, used, cap] of [
+    [40_000, 32_768, "32768"],
+    [1_000_000, 50_000, undefined],
+  ]) {
+    const key = await weir.makeKey(daily(limit, "output_tokens"));
+    const reply = await weir.chat(key);
+    assertServed(reply);
+    assert.equal(reply.headers["x-weir-output-cap"], cap);
+    assertHas(await weir.limit(key), { used, held: 0 });
+  }
+});
+
 test("with --upstream, the server's max_model_len bounds the hold and a lowered cap", async (t) => {
   const provider = await startProvider(t, { models: [{ id: "local", max_model_len: 2000 }] });
   const weir = await startWeir(t, { args: ["--upstream", provider.url] });

@@ -157,7 +157,7 @@ test("what weir could not meter is refused by name", async (t) => {
 
   const conversation = await call("responses", { conversation: "conv_1" });
   assert.match(assertError(conversation, 501), /previous_response_id/);
-  for (const path of ["/v1/responses/compact", "/v1/messages/batches", "/v1/conversations"]) {
+  for (const path of ["/v1/messages/batches", "/v1/conversations"]) {
     assertError(await weir.post(path, { model: "gpt", input: "Hello" }, key), 501);
   }
   assert.deepEqual(provider.requests, []);

@@ -53,6 +53,7 @@ modelRoute("POST", "/chat/completions", "OpenAI's chat completion", { messages: 
 modelRoute("POST", "/completions", "OpenAI's text completion", { prompt: "any" }, true);
 modelRoute("POST", "/embeddings", "OpenAI's embeddings", { input: "any" });
 modelRoute("POST", "/responses", "OpenAI's response", { "input?": "any" }, true);
+modelRoute("POST", "/responses/compact", "Compact a conversation", { "input?": "any" });
 modelRoute("POST", "/responses/input_tokens", "Count a response's input", { "input?": "any" });
 modelRoute("GET", "/responses/{id}", "One of the key's stored responses", undefined, true);
 modelRoute("DELETE", "/responses/{id}", "Delete a stored response");
