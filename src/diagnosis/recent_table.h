@@ -1,9 +1,10 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -25,10 +26,7 @@ class RecentTable {
  public:
   // `capacity` is a power of two.
   explicit RecentTable(std::size_t capacity)
-      : mask_{capacity / kWays - 1},
-        sets_{static_cast<Set*>(std::calloc(capacity / kWays, sizeof(Set)))} {
-    if (!sets_) throw std::bad_alloc{};
-  }
+      : mask_{capacity / kWays - 1}, sets_{map_zeros(capacity / kWays * sizeof(Set))} {}
 
   void prefetch(std::uint64_t hash) const { __builtin_prefetch(&set_of(hash)); }
 
@@ -64,9 +62,19 @@ class RecentTable {
     }
   };
 
-  struct Free {
-    void operator()(Set* sets) const { std::free(sets); }
+  struct Unmap {
+    void operator()(Set* sets) const { ::munmap(sets, bytes); }
+    std::size_t bytes;
   };
+  using Sets = std::unique_ptr<Set, Unmap>;
+
+  // Not calloc: mimalloc's writes the zeros, and so takes every page at once.
+  static Sets map_zeros(std::size_t bytes) {
+    void* pages =
+        ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc{};
+    return {static_cast<Set*>(pages), Unmap{bytes}};
+  }
 
   static std::uint32_t tag_of(std::uint64_t hash) {
     return static_cast<std::uint32_t>(hash >> 32U) | 1U;
@@ -74,7 +82,7 @@ class RecentTable {
   [[nodiscard]] Set& set_of(std::uint64_t hash) const { return sets_.get()[hash & mask_]; }
 
   std::size_t mask_;
-  std::unique_ptr<Set, Free> sets_;
+  Sets sets_;
 };
 
 }  // namespace weir
