@@ -37,9 +37,10 @@ Result<std::vector<Socket>> listen_on(std::string host, std::uint16_t port) {
   return sockets;
 }
 
-Acceptor::Acceptor(Socket socket, std::function<void(Socket)> on_connection)
+Acceptor::Acceptor(Socket socket, std::function<void(Socket)> on_connection, Job on_failure)
     : socket_{std::move(socket)},
       on_connection_{std::move(on_connection)},
+      on_failure_{std::move(on_failure)},
       descriptor_{Reactor::current().adopt(socket_.fd(), *this)} {
   descriptor_->notify_readable();
 }
@@ -60,6 +61,7 @@ void Acceptor::accept_waiting(int most) {
       if (!std::exchange(failing_, true)) {
         log::warning("cannot accept connections for now: {}", describe_errno(accepted.error()));
       }
+      on_failure_();
       pause_ = Loop::current().after(kPauseAfterFailure, [this] { on_readable(); });
       return;
     }

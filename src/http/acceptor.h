@@ -16,7 +16,8 @@ Result<std::vector<Socket>> listen_on(std::string host, std::uint16_t port);
 // Accepts a listening socket's connections on the current loop.
 class Acceptor final : Descriptor::Listener {
  public:
-  Acceptor(Socket socket, std::function<void(Socket)> on_connection);
+  // `on_failure` runs each time that a connection cannot be taken, as for want of descriptors.
+  Acceptor(Socket socket, std::function<void(Socket)> on_connection, Job on_failure);
   Acceptor(const Acceptor&) = delete;
   Acceptor& operator=(const Acceptor&) = delete;
   ~Acceptor();
@@ -31,6 +32,7 @@ class Acceptor final : Descriptor::Listener {
 
   Socket socket_;
   std::function<void(Socket)> on_connection_;
+  Job on_failure_;
   std::shared_ptr<Descriptor> descriptor_;
   std::unique_ptr<Timer> pause_;
   bool failing_ = false;

@@ -26,6 +26,8 @@ void raise_descriptor_limit() {
       static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
+bool is_short_of_descriptors() { return resources.descriptors_over(kIdleDescriptorsPercent) > 0; }
+
 // The first worker's loop also accepts, takes the signals and leads the shutdown.
 class ThreadedServer final : public Server {
  public:
@@ -66,16 +68,22 @@ class ThreadedServer final : public Server {
       threads_.emplace_back([&loop = workers_[i].loop()] { loop.run([] {}); });
     }
     for (Socket& listening : sockets_) {
-      acceptors_.emplace_back(std::move(listening), [this, &service](Socket socket) {
+      const auto take = [this, &service](Socket socket) {
         least_busy_worker().serve(std::move(socket), service);
         make_room();
-      });
+      };
+      // Connections that fell idle after the last was taken would keep out all who wait.
+      const auto clear_way = [this] {
+        if (!is_short_of_descriptors()) return;
+        for (Worker& worker : workers_) worker.close_longest_unused();
+      };
+      acceptors_.emplace_back(std::move(listening), take, clear_way);
     }
   }
 
   // So that connections which send nothing cannot use up the descriptors.
   void make_room() {
-    if (resources.descriptors_over(kIdleDescriptorsPercent) <= 0) return;
+    if (!is_short_of_descriptors()) return;
     std::ranges::max_element(workers_, {}, &Worker::connection_count)->close_longest_unused();
   }
 
