@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "storage/backend.h"
+#include "storage/checkpointer.h"
 #include "storage/schema.h"
 
 namespace weir {
@@ -118,12 +119,15 @@ class SqliteDatabase final : public Database {
     sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
   }
   ~SqliteDatabase() override {
+    checkpointer_.reset();
     statements_.clear();
     sqlite3_close(connection_);
   }
 
   // SQLite settles for reading a file that it cannot write, and stays so whatever becomes of that.
   [[nodiscard]] bool is_read_only() const { return sqlite3_db_readonly(connection_, "main") == 1; }
+
+  void checkpoint_in_background() { checkpointer_.emplace(connection_); }
 
   void run_script(const std::string& sql) override {
     check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr), connection_);
@@ -153,6 +157,7 @@ class SqliteDatabase final : public Database {
 
  private:
   sqlite3* connection_ = nullptr;
+  std::optional<Checkpointer> checkpointer_;
   // By their SQL, or by the table that they add a row to.
   absl::flat_hash_map<std::string, std::unique_ptr<SqliteStatement>> statements_;
 };
@@ -174,6 +179,7 @@ std::unique_ptr<Database> open_sqlite_for_writing(const std::filesystem::path& f
         "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;"
         "PRAGMA temp_store = MEMORY");
     create_sqlite_schema(*db);
+    db->checkpoint_in_background();
     return db;
   } catch (const StorageError&) {
     if (is_empty_file(file)) std::filesystem::remove(file);

@@ -143,6 +143,20 @@ TEST_F(SqliteStoreTest, AFullDiskFailsTheWholeBatchUntilThereIsRoom) {
   EXPECT_EQ(sum(), 1);
 }
 
+TEST_F(SqliteStoreTest, TheLogStartsAgainUnderWritesWithNoPause) {
+  constexpr std::uintmax_t kBytesACommit = 200'000;
+  std::uintmax_t commits = 0;
+  do {
+    ASSERT_LT(++commits, 2000U) << "the log only grows";
+    ASSERT_TRUE(run_sql("INSERT INTO notes VALUES (1), (zeroblob(200000))"));
+  } while (fs::file_size(directory.path / "weir.db-wal") > commits * kBytesACommit / 2);
+
+  store.reset();
+  EXPECT_FALSE(fs::exists(directory.path / "weir.db-wal"));
+  store = database.open().value();
+  EXPECT_EQ(sum(), static_cast<std::int64_t>(commits));
+}
+
 struct RoomMaker : BatchObserver {
   bool before_commit(Transaction& /*transaction*/) override { return false; }
   void recover(Database& db) override { db.run_script("PRAGMA max_page_count = 100000"); }
