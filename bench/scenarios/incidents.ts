@@ -7,7 +7,7 @@ import { type Figure, millisecondsOf, quantile, shown } from "../support/figures
 import { Gateway, MASTER_KEY } from "../support/gateway.ts";
 import { fillLedger } from "../support/long-ledger.ts";
 import { startCannedUpstream } from "../support/nginx.ts";
-import { during, isServed, offer } from "../support/open-loop.ts";
+import { isServed, offer } from "../support/open-loop.ts";
 import { BATCH, settleBatches } from "../support/settling.ts";
 import { chatBodies } from "../support/texts.ts";
 import { Load } from "../support/wrk.ts";
@@ -15,7 +15,9 @@ import { Load } from "../support/wrk.ts";
 const DAY = 86_400e3;
 const CALLS_A_SECOND = 1000;
 const CALLS_IN_A_ROW = 3;
+const ROWS_A_USER = 100;
 const POLL_MS = 50;
+const LONGEST_JOB_S = 120;
 const PLAN = {
   limits: [
     { unit: "tokens", per: "day", limit: 20_000 },
@@ -28,7 +30,12 @@ const daysAgo = (days: number) => new Date(Date.now() - days * DAY).toISOString(
 /** Users half-way through their month, who each make a few calls every day. */
 async function fill(bench: Bench, weir: Gateway, users: number, rows: number): Promise<void> {
   const body = JSON.stringify({ plan: "pro", plan_starts_at: daysAgo(15) });
-  const load = new Load(bench, { path: "/user/new", bodies: [body], expect: '"key":"(.-)"' });
+  const load = new Load(bench, {
+    path: "/user/new",
+    bodies: [body],
+    expect: '"key":"(.-)"',
+    connections: 500,
+  });
   const keys = await load.send(weir, [MASTER_KEY], users);
   for (let first = 0; first < users; first += BATCH) {
     await settleBatches(weir, keys.slice(first, first + BATCH), 1);
@@ -66,23 +73,24 @@ async function expectOneReceiptEach(weir: Gateway, id: string, users: number): P
 }
 
 /** The job's length and weir's CPU in seconds, and the p99 of calls meanwhile in milliseconds. */
-async function whileProxying(weir: Gateway, key: string, seconds: number, job: () => unknown) {
-  const flow = { key, body: chatBodies(1000)[0], perSecond: CALLS_A_SECOND, to: seconds };
+async function whileProxying(weir: Gateway, key: string, job: () => unknown) {
+  const flow = { key, body: chatBodies(1000)[0], perSecond: CALLS_A_SECOND, to: LONGEST_JOB_S };
   let cpuMicros = -weir.program.cpuMicros;
   const [outcomes, length] = await Promise.all([
     offer(weir.url, [flow]),
     millisecondsOf(async () => {
       await job();
       cpuMicros += weir.program.cpuMicros;
+    }).finally(() => {
+      flow.to = 0;
     }),
   ]);
-  const meanwhile = during(outcomes, 0, length / 1000);
-  const latencies = meanwhile.filter(isServed).map(({ began, ended }) => ended - began);
+  const latencies = outcomes.filter(isServed).map(({ began, ended }) => ended - began);
   return {
     seconds: length / 1000,
     cpu: cpuMicros / 1e6,
     p99: 1000 * quantile(latencies, 0.99),
-    unserved: meanwhile.length - latencies.length,
+    unserved: outcomes.filter((outcome) => !isServed(outcome)).map(({ status }) => status),
   };
 }
 
@@ -96,7 +104,8 @@ async function crashHalfWay(weir: Gateway, users: number): Promise<Figure> {
   await expectOneReceiptEach(weir, "crash", users);
   // Last month has rolled over, so each user gets a grant for the day and one for the month.
   await expectCount(weir, "SELECT count(*) FROM accounts WHERE name LIKE 'crash:%'", 2 * users);
-  const returned = "SELECT -sum(requests) FROM entries WHERE reason = 'incident crash'";
+  const returned = `SELECT -sum(requests) FROM entries
+    WHERE sequence > ${ROWS_A_USER * users} AND reason = 'incident crash'`;
   await expectCount(weir, returned, (await weir.get("/incidents/crash/impact")).totals.requests);
   const name = "Receipts for each user, after `kill -9` and a re-run";
   return { name, value: 1, atLeast: 1, atMost: 1, note: `killed after ${shown(done)} users` };
@@ -107,20 +116,17 @@ export const incidents: Scenario = async (bench) => {
   const upstream = await startCannedUpstream(bench);
   const config = { plans: { pro: PLAN } };
   const weir = await new Gateway(bench, { upstream, unpinned: true, config }).start();
-  await fill(bench, weir, users, 100 * users);
+  await fill(bench, weir, users, ROWS_A_USER * users);
   const key = await weir.makeKey({ limits: [...BASE_LIMITS, BUDGET] });
   await declare(weir, "refund", 3, { strategy: "refund" });
   await declare(weir, "combined", 1, { strategy: "combined", percent: 20 });
 
-  const usual = await whileProxying(weir, key, bench.size(8, 1), () =>
-    sleep(bench.size(8000, 1000)),
-  );
+  const usual = await whileProxying(weir, key, () => sleep(bench.size(5000, 500)));
   const figures: Figure[] = [];
-  let unserved = 0;
+  const unserved: number[] = [];
   const time = async (name: string, atMost: number, job: () => unknown) => {
-    const offeredFor = bench.size(1.5 * atMost, 1);
-    const { seconds, cpu, p99, ...counts } = await whileProxying(weir, key, offeredFor, job);
-    unserved += counts.unserved;
+    const { seconds, cpu, p99, ...counts } = await whileProxying(weir, key, job);
+    unserved.push(...counts.unserved);
     const note = `${shown(p99)} ms against ${shown(usual.p99)} ms`;
     figures.push(
       { name, value: seconds, unit: "s", atMost, note: `${shown(cpu)} s of CPU, calls included` },
@@ -132,6 +138,12 @@ export const incidents: Scenario = async (bench) => {
     await time(`Compensating ${shown(users)} users, \`${id}\``, 10, () => apply(weir, id));
     await expectOneReceiptEach(weir, id, users);
   }
-  figures.push({ name: "Calls not served during the jobs", value: unserved, atMost: 0 });
+  const note = unserved.length > 0 ? `statuses: ${[...new Set(unserved)].join(", ")}` : undefined;
+  figures.push({
+    name: "Calls not served during the jobs",
+    value: unserved.length,
+    atMost: 0,
+    note,
+  });
   return [...figures, await crashHalfWay(weir, users)];
 };

@@ -15,32 +15,45 @@ interface Copying {
 function fillScript(rows: number, { originals = BATCH, inARow = 1 }: Copying): string {
   const start = Date.now() * 1000 - 30 * DAY_MICROS;
   const step = Math.floor((30 * DAY_MICROS) / rows);
-  const owners = ["key_id", "user_id", "team_id", "0"];
+  // Copies in a row share a time, so they can be summed without being read.
+  const timeOf = (run: string) => `(${start} + ${run} * ${inARow * step})`;
+  const bucket = `${timeOf("value")} / ${BUCKET_MICROS} * ${BUCKET_MICROS}`;
+  const lastRun = Math.floor(rows / inARow);
   const rollUp = (owner: string) => `
-    INSERT INTO rollups SELECT ${owner} AS owner, bucket, model, sum(requests), sum(input), 0,
-      sum(output), 0, sum(cost), 0, 0,
-      max(last_admission), min(first_sequence), max(last_sequence)
-    FROM sums GROUP BY owner, bucket, model;`;
+    INSERT INTO rollups SELECT ${owner}, bucket, model, requests, input, 0, output, 0, cost, 0, 0,
+      last_admission, first_sequence, last_sequence
+    FROM sums WHERE ${owner} >= 0 ON CONFLICT DO UPDATE SET
+      requests = requests + excluded.requests, input = input + excluded.input,
+      output = output + excluded.output, cost = cost + excluded.cost,
+      last_admission = max(last_admission, excluded.last_admission),
+      first_sequence = min(first_sequence, excluded.first_sequence),
+      last_sequence = max(last_sequence, excluded.last_sequence);`;
   return `
-    PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY;
+    PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -500000;
     BEGIN;
     CREATE TEMP TABLE originals AS SELECT * FROM entries ORDER BY sequence;
     DELETE FROM entries; DELETE FROM rollups; DELETE FROM metered_calls;
     INSERT INTO entries
-      SELECT value, ${start} + value * ${step}, random(), duration, key_id, user_id, team_id,
+      SELECT value, ${timeOf(`(value / ${inARow})`)}, random(), duration, key_id, user_id, team_id,
         customer_id, customer, plan, session, agent, model, deployment, provider_id, protocol,
         outcome, estimated, requests, input, cached, cache_write, audio_input, output, reasoning,
         audio_output, cache_write_hour, searches, price, cost, operator_cost, grants, discounts,
         tallies, amends, reason, shape
       FROM generate_series(1, ${rows}) CROSS JOIN originals ON originals.rowid = value / ${inARow} % ${originals} + 1;
     CREATE TEMP TABLE sums AS
-      SELECT key_id, user_id, team_id, model,
-        admitted_at / ${BUCKET_MICROS} * ${BUCKET_MICROS} AS bucket, sum(requests) AS requests,
-        sum(input) AS input, sum(output) AS output, sum(cost) AS cost,
-        max(admitted_at) AS last_admission,
-        min(sequence) AS first_sequence, max(sequence) AS last_sequence
-      FROM entries GROUP BY bucket, key_id, model;
-    ${owners.map(rollUp).join("")}
+      SELECT key_id, user_id, team_id, model, bucket, copies * requests AS requests,
+        copies * input AS input, copies * output AS output, copies * cost AS cost,
+        ${timeOf("last_run")} AS last_admission, first_sequence, last_sequence
+      FROM (
+        SELECT original, bucket, sum(last - first + 1) AS copies, max(run) AS last_run,
+          min(first) AS first_sequence, max(last) AS last_sequence
+        FROM (
+          SELECT value AS run, value % ${originals} + 1 AS original, ${bucket} AS bucket,
+            max(1, value * ${inARow}) AS first, min(${rows}, (value + 1) * ${inARow} - 1) AS last
+          FROM generate_series(${inARow > 1 ? 0 : 1}, ${lastRun}))
+        GROUP BY original, bucket)
+      CROSS JOIN originals ON originals.rowid = original;
+    ${["0", "team_id", "user_id", "key_id"].map(rollUp).join("")}
     UPDATE rollup_watermark SET done_through = ${rows}, writing_through = ${rows}, next_owner = 0;
     DELETE FROM breakdowns;
     UPDATE breakdown_state SET done_through = ${rows}, writing_through = ${rows};

@@ -32,8 +32,10 @@ class Pool {
   constructor(private readonly port: number) {}
 
   send(request: Buffer): Promise<number> {
+    // weir closes a connection that has long been idle, which is no call's failure.
+    while (this.idle.at(-1)?.writable === false) this.idle.pop();
     const socket = this.idle.pop() ?? this.open();
-    if (!socket || socket.destroyed) return Promise.resolve(0);
+    if (!socket) return Promise.resolve(0);
     return new Promise((resolve) => {
       let reply = "";
       const lost = () => resolve(0);
