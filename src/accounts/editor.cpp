@@ -214,10 +214,14 @@ void Editor::save(Record& record, const Record* before, std::string_view action)
   record.updated_at = now;
   record.updated_by = actor_.name;
   save_needs(db, record, before);
-  const json::object old_values = audited_values(before);
-  const json::object new_values = audited_values(&record);
-  audit(record.id, action, differences(old_values, new_values),
-        differences(new_values, old_values));
+  if (before == nullptr) {
+    audit(record.id, action, {}, audited_values(&record));
+  } else {
+    const json::object old_values = audited_values(before);
+    const json::object new_values = audited_values(&record);
+    audit(record.id, action, differences(old_values, new_values),
+          differences(new_values, old_values));
+  }
   transaction.on_commit([&directory = directory, saved = save_record(db, record, next_revision_++),
                          now = now]() mutable { directory.publish(std::move(saved), now); });
 }

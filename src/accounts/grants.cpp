@@ -90,16 +90,22 @@ Grant stored_grant(const RecordHead& record, const json::object& fields) {
   return grant;
 }
 
-void issue_grant(Editor& editor, OwnerId owner, std::string_view id, const Grant& grant,
-                 std::string_view reason) {
-  Record record = editor.blank_record(Kind::grant, id, owner);
+Record draft_grant(OwnerId owner, std::string id, const Grant& grant, std::string_view reason) {
+  Record record{{.kind = Kind::grant, .name = std::move(id), .home = owner}};
   record.expires = grant.expires;
   record.fields = {{"unit", name_of(grant.unit)},
                    {"amount", amount_json(grant.amount, grant.unit)},
-                   {"starts_at", format_time(editor.now)},
+                   {"starts_at", format_time(grant.starts)},
                    {"reason", reason}};
   if (grant.per) record.fields["per"] = grant.per->text();
   put_models(grant.models, record);
+  return record;
+}
+
+void issue_grant(Editor& editor, Record draft) {
+  Record record = editor.blank_record(draft.kind, draft.name, draft.home);
+  record.expires = draft.expires;
+  record.fields = std::move(draft.fields);
   editor.save(record, nullptr, "created");
 }
 

@@ -9,9 +9,9 @@ namespace weir {
 // repeat gives the first record again; the same id with other content is a conflict.
 Result<Record> create_grant(Editor& editor, const Record& owner, Fields& fields);
 
-// One that starts now, under an id that must be new.
-void issue_grant(Editor& editor, OwnerId owner, std::string_view id, const Grant& grant,
-                 std::string_view reason);
+// Makes the record on any thread, for issue_grant. The id must be new.
+Record draft_grant(OwnerId owner, std::string id, const Grant& grant, std::string_view reason);
+void issue_grant(Editor& editor, Record draft);
 
 Grant stored_grant(const RecordHead& record, const json::object& fields);
 

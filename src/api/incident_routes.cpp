@@ -12,6 +12,7 @@ namespace {
 
 using incidents::Compensator;
 using incidents::Incident;
+using incidents::ReadProgress;
 
 constexpr std::int64_t kIncidentsPerPage = 50;
 constexpr std::int64_t kIncidentsPerPageMax = 200;
@@ -23,10 +24,15 @@ Result<Reply> incident_reply(Database& db, const Result<Incident>& incident, Tim
   return json_reply(incident_json(db, *incident, now));
 }
 
-Task<Result<Reply>> show_incident(Call& call) {
-  const auto read = [&](Database& db) {
-    return incident_reply(db, incidents::find_incident(db, call.segment),
-                          call.services.clock.now());
+Task<Result<Reply>> show_incident(Call& call, Compensator& compensator) {
+  const auto read = [&](Database& db) -> Result<Reply> {
+    const Result<Incident> incident = incidents::find_incident(db, call.segment);
+    if (!incident) return incident.error();
+    json::object shown = incident_json(db, *incident, call.services.clock.now());
+    if (auto progress = compensator.surveyor().progress_of(*incident)) {
+      shown["reading"] = std::move(*progress);
+    }
+    return json_reply(std::move(shown));
   };
   co_return co_await call.services.store.read(read);
 }
@@ -133,8 +139,10 @@ Task<Result<Reply>> show_impact(Call& call, Compensator& compensator) {
   if (const Result<> checked = query.check(); !checked) co_return checked.error();
 
   Reply reply;
-  const std::function<Result<>(Database&)> read = [&](Database& db) -> Result<> {
-    const incidents::Impact impact{db, *incident, call.services.accounts.directory(), call.now};
+  const std::function<Result<>(Database&, ReadProgress&)> read =
+      [&](Database& db, ReadProgress& progress) -> Result<> {
+    const incidents::Impact impact{db, *incident, call.services.accounts.directory(), call.now,
+                                   progress};
     reply = view.reply(impact, incident->id);
     return {};
   };
@@ -166,7 +174,7 @@ Task<Result<Reply>> apply_incident(Call& call, Compensator& compensator) {
   if (!in_background) {
     if (const Result<> ended = co_await (*run)->ended(); !ended) co_return ended.error();
   }
-  Result<Reply> reply = co_await show_incident(call);
+  Result<Reply> reply = co_await show_incident(call, compensator);
   if (reply && in_background) reply->status = 202;
   co_return reply;
 }
@@ -190,7 +198,8 @@ void add_incident_routes(Router& router, Compensator& compensator) {
   router.add("GET", "/status", kAnyone, [status](Call& call) { return status->show(call); });
   router.add("GET", "/incidents", Role::read_only, show_incidents);
   router.add("POST", "/incidents", Role::admin, changing(declared_incident));
-  router.add("GET", "/incidents/{id}", Role::read_only, show_incident);
+  router.add("GET", "/incidents/{id}", Role::read_only,
+             [&](Call& call) { return show_incident(call, compensator); });
   router.add("PATCH", "/incidents/{id}", Role::admin, changing(amended_incident));
   router.add("POST", "/incidents/{id}/updates", Role::admin, changing(updated_incident));
   router.add("GET", "/incidents/{id}/impact", Role::read_only,

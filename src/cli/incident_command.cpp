@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <future>
+
 #include "cli/display.h"
 #include "cli/long_job.h"
 #include "cli/subcommands.h"
@@ -161,15 +163,35 @@ void print_impact(const json::value& impact) {
   note_more_pages(at(impact, "page"), at(impact, "total_pages"));
 }
 
+// Shows how far the gateway has read while it waits for the answer.
+template <typename Ask>
+auto await_impact(const Client& client, const std::string& incident, Ask ask) {
+  auto answer = std::async(std::launch::async, ask);
+  Progress progress;
+  while (answer.wait_for(std::chrono::milliseconds{400}) == std::future_status::timeout) {
+    try {
+      const json::value reply = client.get(incident);
+      if (at(reply, "reading").is_object()) show_stage(progress, at(reply, "reading"));
+    } catch (const Failure&) {
+      break;  // The answer says what is wrong, if anything is.
+    }
+  }
+  return answer.get();
+}
+
 Exit show_impact(const Arguments& given) {
   const Client client{given};
-  const std::string path = incident_path(given) + "/impact";
+  const std::string incident = incident_path(given);
+  const std::string path = incident + "/impact";
   const json::object query = impact_form().read(given);
   if (given.has("format")) {
-    print_document(client.fetch({.path = path, .query = query}));
-  } else if (const json::value impact = client.get(path, query); !print_json(given, impact)) {
-    print_impact(impact);
+    print_document(await_impact(client, incident,
+                                [&] { return client.fetch({.path = path, .query = query}); }));
+    return Exit::done;
   }
+  const json::value impact =
+      await_impact(client, incident, [&] { return client.get(path, query); });
+  if (!print_json(given, impact)) print_impact(impact);
   return Exit::done;
 }
 

@@ -7,6 +7,11 @@
 
 namespace weir::cli {
 
+void show_stage(Progress& progress, const json::value& stage) {
+  progress.show(shown(stage, "stage"), std::llround(number_of(at(stage, "done"))),
+                std::llround(number_of(at(stage, "total"))));
+}
+
 json::value follow_job(const Client& client, json::value reply, const std::string& path,
                        std::string_view member) {
   using namespace std::chrono_literals;
@@ -15,9 +20,7 @@ json::value follow_job(const Client& client, json::value reply, const std::strin
   };
   Progress progress;
   for (auto pause = 10ms; at(job(), "state") == "running"; pause = std::min(2 * pause, 500ms)) {
-    const json::value& step = at(job(), "progress");
-    progress.show(shown(step, "stage"), std::llround(number_of(at(step, "done"))),
-                  std::llround(number_of(at(step, "total"))));
+    show_stage(progress, at(job(), "progress"));
     std::this_thread::sleep_for(pause);
     reply = client.get(path);
   }

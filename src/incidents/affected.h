@@ -41,6 +41,7 @@ struct Affected {
 
   // What the strategy may give back, by model and then by time. Empty if it reverses nothing.
   std::vector<Piece> pieces;
+  std::int64_t changes = 0;  // Grows with each call or charge that is added to the above.
   bool has_receipt = false;
   bool was_given = false;
   bool is_outdated = false;  // Another compensation has changed its charges since they were read.

@@ -12,8 +12,6 @@ constexpr int kPassesMax = 20;
 // For an operator whose clock is ahead.
 constexpr Micros kClockSlack = std::chrono::minutes{1};
 constexpr Micros kEndRecheck = std::chrono::milliseconds{5};
-// Leaves charges a commit of their own between steps.
-constexpr Micros kPauseBetweenSteps = std::chrono::milliseconds{1};
 
 // A repeat leaves a finished job as it is, unless it finds someone new.
 Result<Incident> open_job(Database& db, std::string_view id, const Actor& actor, Time now) {
@@ -112,21 +110,36 @@ Task<> Compensator::finish(Incident incident, Actor actor, std::shared_ptr<Run> 
 
 Task<Result<>> Compensator::reach_everyone(const Incident& incident, const Actor& actor) {
   for (int passes = 0; passes < kPassesMax; ++passes) {
-    Pass pass{incident, actor, accounts_.directory(), quota_.bookkeeper(), clock_};
-    const std::function<Result<>(Database&)> read = [&](Database& db) { return pass.read(db); };
-    Result<> result = co_await surveyor_.read(incident, clock_.now(), read);
-    const std::function<Result<>(Database&)> catch_up = [&](Database& db) {
-      return pass.catch_up(db);
+    auto pass =
+        std::make_unique<Pass>(incident, actor, accounts_.directory(), quota_.bookkeeper(), clock_);
+    const Result<> result = co_await walk(*pass, incident);
+    const bool left_some = pass->left_some();
+    // Freeing 100,000 owners would hold this loop's calls up for a tenth of a second.
+    const std::function<Result<>(Database&)> discard = [&](Database& /*db*/) -> Result<> {
+      pass.reset();
+      return {};
     };
-    if (result) result = co_await surveyor_.read(incident, clock_.now(), catch_up);
-    const auto step = [&](Transaction& transaction) { result = pass.step(transaction); };
-    while (result && pass.has_more()) {
-      if (const Result<> stored = co_await store_.append(step); !stored) co_return stored;
-      co_await sleep_for(kPauseBetweenSteps);
-    }
-    if (!result || !pass.left_some()) co_return result;
+    co_await surveyor_.read_briefly(discard);
+    if (!result || !left_some) co_return result;
   }
   co_return Error{Cause::conflict, "Some owners kept changing meanwhile; apply it again"};
+}
+
+// While a step is being prepared, charges have a commit of their own.
+Task<Result<>> Compensator::walk(Pass& pass, const Incident& incident) {
+  const std::function<Result<>(Database&, ReadProgress&)> read =
+      [&](Database& db, ReadProgress& progress) { return pass.read(db, progress); };
+  const std::function<Result<>(Database&)> prepare = [&](Database& db) -> Result<> {
+    pass.prepare(db);
+    return {};
+  };
+  Result<> result = co_await surveyor_.read(incident, clock_.now(), read);
+  const auto step = [&](Transaction& transaction) { result = pass.step(transaction); };
+  while (result && pass.has_more()) {
+    if (const Result<> ready = co_await surveyor_.read_briefly(prepare); !ready) co_return ready;
+    if (const Result<> stored = co_await store_.append(step); !stored) co_return stored;
+  }
+  co_return result;
 }
 
 void Compensator::end(const std::string& id, Run& run, Result<> result) {

@@ -11,6 +11,8 @@
 
 namespace weir::incidents {
 
+class Pass;
+
 // Applies incidents' compensation. An owner's award and its receipt share a commit, and an owner
 // with a receipt is passed over, so any number of runs on any nodes give each award once.
 class Compensator {
@@ -35,6 +37,7 @@ class Compensator {
  private:
   Task<> finish(Incident incident, Actor actor, std::shared_ptr<Run> run);
   Task<Result<>> reach_everyone(const Incident& incident, const Actor& actor);
+  Task<Result<>> walk(Pass& pass, const Incident& incident);
   void end(const std::string& id, Run& run, Result<> result);
 
   Store& store_;

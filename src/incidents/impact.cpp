@@ -11,6 +11,8 @@ namespace {
 constexpr Micros kBaselineLength = std::chrono::days{7};
 // An owner's first minutes are no guide to its pace.
 constexpr Micros kShortestBaseline = std::chrono::days{1};
+// For more, it is quicker to read everyone's reversals.
+constexpr std::size_t kOwnersLookedUpMax = 200;
 
 struct EarlierUse {
   Totals totals;
@@ -28,7 +30,8 @@ void add_harm(const Harm& harm, json::object& row) {
 double rounded(double number) { return std::round(number * 100) / 100; }
 
 absl::flat_hash_map<OwnerId, EarlierUse> read_earlier_use(Database& db, const Incident& incident,
-                                                          std::span<const Affected* const> owners) {
+                                                          std::span<const Affected* const> owners,
+                                                          ReadProgress& progress) {
   const Time end = bucket_of(incident.range.start);
   WantedUse wanted;
   for (const Affected* owner : owners) wanted[owner->id] = {end - kBaselineLength, end};
@@ -39,12 +42,19 @@ absl::flat_hash_map<OwnerId, EarlierUse> read_earlier_use(Database& db, const In
     use.totals += totals;
     use.first = std::min(use.first, bucket);
   };
-  read_use(db, wanted,
+  read_use(db, wanted, progress,
            [&](const UseRow& row) { add(row.owner, row.model, row.bucket, row.totals); });
-  for_each_reversal(db, {kGateway, kAmountMax}, {end - kBaselineLength, end},
-                    [&](OwnerId owner, const Rollup& use) {
-                      if (wanted.contains(owner)) add(owner, use.model, use.bucket, use.totals);
-                    });
+  const auto add_reversals = [&](OwnerId first, OwnerId last) {
+    for_each_reversal(db, {first, last}, {end - kBaselineLength, end},
+                      [&](OwnerId owner, const Rollup& use) {
+                        if (wanted.contains(owner)) add(owner, use.model, use.bucket, use.totals);
+                      });
+  };
+  if (owners.size() > kOwnersLookedUpMax) {
+    add_reversals(kGateway, kAmountMax);
+  } else {
+    for (const Affected* owner : owners) add_reversals(owner->id, owner->id);
+  }
   return uses;
 }
 
@@ -63,10 +73,12 @@ void add_baseline(const EarlierUse* use, Window range, const Harm& harm, json::o
 
 }  // namespace
 
-Impact::Impact(Database& db, const Incident& incident, Directory& directory, Time now)
+Impact::Impact(Database& db, const Incident& incident, Directory& directory, Time now,
+               ReadProgress& progress)
     : db_{db},
       directory_{directory},
       now_{now},
+      progress_{progress},
       survey_{incident, directory, now,
               [this](Time time, const std::string* plan, const Harm& harm,
                      std::span<Affected* const> owners) {
@@ -77,7 +89,7 @@ Impact::Impact(Database& db, const Incident& incident, Directory& directory, Tim
                   for (const Affected* owner : owners) group->owners.insert(owner->id);
                 }
               }} {
-  survey_.read(db);
+  survey_.read(db, progress);
   if (!incident.compensation) return;
   assessor_.emplace(survey_.incident(), directory, survey_.through(), now);
   add_up_awards();
@@ -85,7 +97,9 @@ Impact::Impact(Database& db, const Incident& incident, Directory& directory, Tim
 
 void Impact::add_up_awards() {
   gives_ = find_job(db_, survey_.incident().number).value_or(IncidentJob{}).given;
+  progress_.begin("working out the awards", std::ssize(survey_.owners()));
   for (const Affected* owner : survey_.owners()) {
+    progress_.advance();
     bool is_given = owner->was_given;
     if (!owner->has_receipt && assessor_) {
       const Award award = assessor_->award_for(*owner);
@@ -156,8 +170,10 @@ void Impact::for_each_row(std::span<const Affected* const> owners,
                           absl::FunctionRef<void(json::object)> take) const {
   Window range = survey_.incident().range;
   range.end = std::clamp(now_, range.start, range.end);
-  const auto earlier = read_earlier_use(db_, survey_.incident(), owners);
+  const auto earlier = read_earlier_use(db_, survey_.incident(), owners, progress_);
+  progress_.begin("listing the owners", std::ssize(owners));
   for (const Affected* owner : owners) {
+    progress_.advance();
     const std::string& plan = owner->facts.terms->plan;
     json::object row{{"scope", name_of(owner->facts.scope)},
                      {"id", directory_.name_of(owner->id)},

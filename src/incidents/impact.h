@@ -12,7 +12,8 @@ namespace weir::incidents {
 // What an incident did, and what its compensation would give. All on one snapshot.
 class Impact {
  public:
-  Impact(Database& db, const Incident& incident, Directory& directory, Time now);
+  Impact(Database& db, const Incident& incident, Directory& directory, Time now,
+         ReadProgress& progress);
 
   // Everything but the owners.
   [[nodiscard]] json::object overview() const;
@@ -36,6 +37,7 @@ class Impact {
   Database& db_;
   const Directory& directory_;
   Time now_;
+  ReadProgress& progress_;
   Harm total_;
   std::map<std::string_view, Group> plans_;
   std::map<std::pair<Time, std::string_view>, Group> hours_;

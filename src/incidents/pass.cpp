@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "incidents/payout.h"
-
 namespace weir::incidents {
 namespace {
 
 // Charges wait for a step. On a busy machine the clock alone would leave it a single owner.
-constexpr auto kStepLength = std::chrono::microseconds{1500};
+constexpr auto kStepLength = std::chrono::microseconds{800};
 constexpr std::size_t kOwnersPerStepMin = 16;
-constexpr std::size_t kOwnersPerStepMax = 128;
+constexpr std::size_t kOwnersPerStepMax = 64;
+// An award depends on the time, since periods roll over and grants expire.
+constexpr Micros kPreparedLasts = std::chrono::seconds{1};
 
 }  // namespace
 
@@ -22,8 +22,8 @@ Pass::Pass(const Incident& incident, const Actor& actor, Directory& directory,
       clock_{clock},
       survey_{incident, directory, clock.now()} {}
 
-Result<> Pass::read(Database& db) {
-  survey_.read(db);
+Result<> Pass::read(Database& db, ReadProgress& progress) {
+  survey_.read(db, progress);
   for (Affected* owner : survey_.owners()) {
     if (!owner->has_receipt) owed_.push_back(owner);
   }
@@ -31,39 +31,63 @@ Result<> Pass::read(Database& db) {
   const Compensation terms = incident.compensation.value_or(Compensation{});
   if (owed_.empty() || terms.ceiling.as_json().empty()) return {};
   Amounts total = find_job(db, incident.number).value_or(IncidentJob{}).given;
-  const Assessor assessor{incident, directory_, survey_.through(), clock_.now()};
+  const Assessor assessor = assessor_at(clock_.now());
   for (const Affected* owner : owed_) total += assessor.award_for(*owner).worth();
   return terms.check_ceiling(total);
 }
 
-Result<> Pass::catch_up(Database& db) {
-  survey_.catch_up(db);
-  return {};
+Assessor Pass::assessor_at(Time now) const {
+  return {survey_.incident(), directory_, survey_.through(), now};
 }
 
-Result<> Pass::step(Transaction& transaction) {
-  Database& db = transaction.db;
+Payout Pass::payout_for(const Affected& owner, const Assessor& assessor, Time now) const {
+  return {survey_.incident(), directory_, owner, assessor.award_for(owner), now};
+}
+
+void Pass::prepare(Database& db) {
+  survey_.catch_up(db);
+  const Time now = clock_.now();
+  const Assessor assessor = assessor_at(now);
+  while (prepared_.size() < std::min(kOwnersPerStepMax, owed_.size() - next_)) {
+    Affected& owner = *owed_[next_ + prepared_.size()];
+    refresh(owner, now);
+    prepared_.push_back({now, owner.changes, payout_for(owner, assessor, now)});
+  }
+}
+
+Result<> Pass::follow_incident(Database& db) {
+  Rows row = db.query("SELECT fields FROM incidents WHERE number = ?", survey_.incident().number);
+  std::string stored{row.next() ? row.text(0) : ""};
+  if (!stored.empty() && stored == stored_incident_) return {};
   const Result<Incident> incident = find_incident(db, survey_.incident().id);
   if (!incident || !incident->compensates_as(survey_.incident())) {
     return Error{Cause::conflict, "The incident was changed meanwhile; apply it again"};
   }
-  const Compensation terms = incident->compensation.value_or(Compensation{});
+  stored_incident_ = std::move(stored);
+  terms_ = incident->compensation.value_or(Compensation{});
+  return {};
+}
+
+Result<> Pass::step(Transaction& transaction) {
+  const auto deadline = std::chrono::steady_clock::now() + kStepLength;
+  Database& db = transaction.db;
+  Result<> result = follow_incident(db);
+  if (!result) return result;
   survey_.catch_up(db);
   Editor editor{transaction, directory_, actor_, clock_.now()};
-  const Assessor assessor{*incident, directory_, survey_.through(), editor.now};
-  IncidentJob job = find_job(db, incident->number).value_or(IncidentJob{});
+  const std::int64_t incident = survey_.incident().number;
+  IncidentJob job = find_job(db, incident).value_or(IncidentJob{});
   const std::int64_t done_before = job.done;
 
-  const std::size_t end = std::min(owed_.size(), next_ + kOwnersPerStepMax);
-  const auto reached = receipt_holders(db, incident->number, owed_[next_]->id, owed_[end - 1]->id);
-  const auto has_time = [least = next_ + kOwnersPerStepMin, this,
-                         deadline = std::chrono::steady_clock::now() + kStepLength] {
+  const std::size_t end = next_ + prepared_.size();
+  const auto reached = receipt_holders(db, incident, owed_[next_]->id, owed_[end - 1]->id);
+  const auto has_time = [&, least = next_ + kOwnersPerStepMin] {
     return next_ < least || std::chrono::steady_clock::now() < deadline;
   };
-  Result<> result;
   do {
     Affected& owner = *owed_[next_++];
-    if (!reached.contains(owner.id)) result = reach(owner, editor, assessor, terms, job);
+    if (!reached.contains(owner.id)) result = reach(owner, prepared_.front(), editor, job);
+    prepared_.pop_front();
   } while (result && next_ < end && has_time());
   survey_.skip_to(bookkeeper_.next_sequence() - 1);
 
@@ -76,32 +100,39 @@ Result<> Pass::step(Transaction& transaction) {
   return result;
 }
 
-// False if its charges have to be read again.
-bool Pass::refresh(Affected& owner, Editor& editor) const {
-  std::optional<OwnerFacts> facts = directory_.facts_of(owner.id, editor.now);
-  if (owner.is_outdated || !facts || !owner.periods->fits(*facts->terms)) return false;
-  owner.facts = std::move(*facts);
-  if (survey_.incident().compensation.value_or(Compensation{}).strategy == Strategy::extension) {
-    // The directory hears of an edit in this batch only after the commit.
-    owner.facts.subscription = json_text(record_by_id(editor.db, owner.id).fields);
+// Brings the owner's facts up to date, unless its charges have to be read again.
+Pass::Refreshed Pass::refresh(Affected& owner, Time now) const {
+  std::optional<OwnerFacts> facts = directory_.facts_of(owner.id, now);
+  if (owner.is_outdated || !facts) return Refreshed::unfit;
+  if (facts->terms == owner.facts.terms && facts->deleted == owner.facts.deleted) {
+    return Refreshed::same;
   }
-  return true;
+  if (!owner.periods->fits(*facts->terms)) return Refreshed::unfit;
+  owner.facts = std::move(*facts);
+  return Refreshed::changed;
 }
 
-Result<> Pass::reach(Affected& owner, Editor& editor, const Assessor& assessor,
-                     const Compensation& terms, IncidentJob& job) {
-  if (!refresh(owner, editor)) {
+Result<> Pass::reach(Affected& owner, Prepared& prepared, Editor& editor, IncidentJob& job) {
+  const Refreshed refreshed = refresh(owner, editor.now);
+  if (refreshed == Refreshed::unfit) {
     ++left_;
     return {};
   }
-  const Award award = assessor.award_for(owner);
+  const bool extends = terms_.strategy == Strategy::extension;
+  // The directory hears of an edit in this batch only after the commit.
+  if (extends) owner.facts.subscription = json_text(record_by_id(editor.db, owner.id).fields);
+  Payout& payout = prepared.payout;
+  if (extends || refreshed == Refreshed::changed || owner.changes != prepared.changes ||
+      std::chrono::abs(editor.now - prepared.time) > kPreparedLasts) {
+    payout = payout_for(owner, assessor_at(editor.now), editor.now);
+  }
   Amounts given = job.given;
-  given += award.worth();
-  if (Result<> within = terms.check_ceiling(given); !within) return within;
-  pay(editor, bookkeeper_, survey_.incident(), owner, award);
+  given += payout.worth;
+  if (Result<> within = terms_.check_ceiling(given); !within) return within;
+  payout.pay(editor, bookkeeper_, survey_.incident(), owner);
   job.given = given;
   ++job.done;
-  if (award.nothing == Nothing::something) ++job.compensated;
+  if (payout.receipt.nothing == Nothing::something) ++job.compensated;
   return {};
 }
 

@@ -4,7 +4,6 @@
 
 #include "accounts/grants.h"
 #include "accounts/plan_changes.h"
-#include "incidents/receipts.h"
 
 namespace weir::incidents {
 namespace {
@@ -14,9 +13,9 @@ Owners alone(OwnerId id, Scope scope) {
   return {as(Scope::key), as(Scope::user), as(Scope::team), as(Scope::customer)};
 }
 
-// Books the opposite of the piece, for this owner and no other.
-void book_reverse(Transaction& transaction, Bookkeeper& bookkeeper, Directory& directory,
-                  const Affected& owner, const Piece& piece, std::string reason, Time now) {
+// The opposite of the piece, for this owner and no other.
+Entry reverse_of(const Piece& piece, const Affected& owner, const Directory& directory,
+                 std::string reason) {
   const Totals& totals = piece.totals;
   Entry entry = Entry{.id = {piece.first},
                       .owners = alone(owner.id, owner.facts.scope),
@@ -34,9 +33,19 @@ void book_reverse(Transaction& transaction, Bookkeeper& bookkeeper, Directory& d
   entry.outcome = Outcome::compensation;
   if (totals.discount != 0) entry.discounts.push_back({owner.id, -totals.discount});
   if (owner.facts.scope == Scope::customer) entry.customer = directory.name_of(owner.id);
+  return entry;
+}
+
+void book_reverse(Transaction& transaction, Bookkeeper& bookkeeper, Directory& directory,
+                  OwnerId owner, Entry& entry, Time now) {
   Hold hold{bookkeeper, directory.parties_of(entry.owners, now), entry.model};
   bookkeeper.charge(transaction, hold, entry);
-  save_reversal(transaction.db, owner.id, entry);
+  save_reversal(transaction.db, owner, entry);
+}
+
+// Random at the end, so that no operator has used it and the index still grows in order.
+std::string gift_id(const Incident& incident, OwnerId owner) {
+  return fmt::format("{}:{}:{:016x}", incident.id, owner, random_number());
 }
 
 // It cannot be refused: the id is new, and the change names no plan and no date.
@@ -48,28 +57,36 @@ void extend_subscription(Editor& editor, OwnerId owner, const std::string& id, s
 
 }  // namespace
 
-void pay(Editor& editor, Bookkeeper& bookkeeper, const Incident& incident, const Affected& owner,
-         const Award& award) {
+Payout::Payout(const Incident& incident, const Directory& directory, const Affected& owner,
+               const Award& award, Time now)
+    : worth{award.worth()}, receipt{award} {
+  reversals.reserve(award.reversals.size());
   for (const Piece& piece : award.reversals) {
-    book_reverse(editor.transaction, bookkeeper, editor.directory, owner, piece, incident.reason(),
-                 editor.now);
+    reversals.push_back(reverse_of(piece, owner, directory, incident.reason()));
   }
   for (const AwardItem& item : award.items) {
-    if (item.kind == AwardItem::Kind::returned) continue;
-    // Random at the end, so that no operator has used it and the index still grows in order.
-    const std::string id = fmt::format("{}:{}:{:016x}", incident.id, owner.id, random_number());
-    if (item.kind == AwardItem::Kind::extension) {
-      extend_subscription(editor, owner.id, id, item.amount);
-    } else {
-      const Grant grant{.unit = item.unit,
-                        .per = item.per,
-                        .amount = item.amount,
-                        .expires = item.expires,
-                        .models = item.models};
-      issue_grant(editor, owner.id, id, grant, incident.reason());
-    }
+    if (item.kind == AwardItem::Kind::extension) extension_days = item.amount;
+    if (item.kind != AwardItem::Kind::grant) continue;
+    const Grant grant{.unit = item.unit,
+                      .per = item.per,
+                      .amount = item.amount,
+                      .starts = now,
+                      .expires = item.expires,
+                      .models = item.models};
+    grants.push_back(draft_grant(owner.id, gift_id(incident, owner.id), grant, incident.reason()));
   }
-  save_receipt(editor.db, incident.number, owner.id, award, editor.now);
+}
+
+void Payout::pay(Editor& editor, Bookkeeper& bookkeeper, const Incident& incident,
+                 const Affected& owner) {
+  for (Entry& entry : reversals) {
+    book_reverse(editor.transaction, bookkeeper, editor.directory, owner.id, entry, editor.now);
+  }
+  for (Record& grant : grants) issue_grant(editor, std::move(grant));
+  if (extension_days > 0) {
+    extend_subscription(editor, owner.id, gift_id(incident, owner.id), extension_days);
+  }
+  save_receipt(editor.db, incident.number, owner.id, receipt, editor.now);
 }
 
 void offset_amendment(Transaction& transaction, Bookkeeper& bookkeeper, Directory& directory,
@@ -87,9 +104,10 @@ void offset_amendment(Transaction& transaction, Bookkeeper& bookkeeper, Director
       const Piece negative = take_negative(positive);
       const Piece& piece = negative_side ? negative : positive;
       if (piece.totals == Totals{} && piece.paid.empty()) continue;
-      book_reverse(
-          transaction, bookkeeper, directory, {.id = id, .facts = std::move(*facts)}, piece,
-          fmt::format("offsets a {} of a compensated call", name_of(amendment.outcome)), now);
+      Entry offset =
+          reverse_of(piece, {.id = id, .facts = std::move(*facts)}, directory,
+                     fmt::format("offsets a {} of a compensated call", name_of(amendment.outcome)));
+      book_reverse(transaction, bookkeeper, directory, id, offset, now);
     }
   };
   // A counter stops at 0, so what raises it comes first.

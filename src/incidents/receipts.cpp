@@ -21,13 +21,19 @@ Scope scope_among(const Owners& owners, OwnerId owner) {
 
 }  // namespace
 
-void save_receipt(Database& db, std::int64_t incident, OwnerId owner, const Award& award,
-                  Time now) {
-  Time covers_until = kEpoch;
+ReceiptText::ReceiptText(const Award& award)
+    : strategy{award.strategy},
+      nothing{award.nothing},
+      items{json_text(items_json(award.items))},
+      covers{covers_text(award.covers)} {
   for (const Cover& cover : award.covers) covers_until = std::max(covers_until, cover.admitted.end);
-  db.new_row("receipts", incident, owner, now, static_cast<std::int64_t>(award.strategy),
-             static_cast<std::int64_t>(award.nothing), json_text(items_json(award.items)),
-             covers_text(award.covers), covers_until)
+}
+
+void save_receipt(Database& db, std::int64_t incident, OwnerId owner, const ReceiptText& receipt,
+                  Time now) {
+  db.new_row("receipts", incident, owner, now, static_cast<std::int64_t>(receipt.strategy),
+             static_cast<std::int64_t>(receipt.nothing), receipt.items, receipt.covers,
+             receipt.covers_until)
       .next();
 }
 
@@ -83,9 +89,10 @@ CoversByOwner covers_of(Database& db, const Owners& owners, Time admitted) {
 }
 
 void save_reversal(Database& db, OwnerId owner, const Entry& entry) {
-  const Totals back = entry.refund().totals();
+  const Totals booked = entry.totals();
   db.new_row("reversals", owner, entry.sequence, bucket_of(entry.id.time), entry.model,
-             back.requests, back.input, back.cached, back.output, back.reasoning, back.cost)
+             -booked.requests, -booked.input, -booked.cached, -booked.output, -booked.reasoning,
+             -booked.cost)
       .next();
 }
 

@@ -15,7 +15,19 @@ struct Receipt {
   json::array items;
 };
 
-void save_receipt(Database& db, std::int64_t incident, OwnerId owner, const Award& award, Time now);
+// An award as its receipt stores it.
+struct ReceiptText {
+  explicit ReceiptText(const Award& award);
+
+  Strategy strategy;
+  Nothing nothing;
+  std::string items;
+  std::string covers;
+  Time covers_until = kEpoch;
+};
+
+void save_receipt(Database& db, std::int64_t incident, OwnerId owner, const ReceiptText& receipt,
+                  Time now);
 // The owners from `first` to `last` that have one, each with whether it gave anything.
 absl::flat_hash_map<OwnerId, bool> receipt_holders(Database& db, std::int64_t incident,
                                                    OwnerId first, OwnerId last);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "ledger/entry_rows.h"
-
 namespace weir::incidents {
 namespace {
 
@@ -44,12 +42,13 @@ Survey::Survey(Incident incident, Directory& directory, Time now, Listener liste
       now_{now},
       listener_{std::move(listener)} {}
 
-void Survey::read(Database& db) {
+void Survey::read(Database& db, ReadProgress& progress) {
   through_ = last_sequence_in(db);
   if (compensation_.reverses()) {
     covers_ = covers_after(db, refunds_ ? incident_.range.start : kEpoch);
   }
-  for_each_entry_in(db, incident_.range, [this](const Entry& entry) { add_entry(entry); });
+  for_each_charge_in(db, incident_.range, progress,
+                     [this](const Entry& entry) { add_entry(entry); });
   for_each_refusal_in(db, incident_.range.start, incident_.range.end,
                       [this](const RefusalCount& refusals) { add_refusals(refusals); });
   is_read_ = true;
@@ -62,12 +61,12 @@ void Survey::read(Database& db) {
     owner->was_given = owner->has_receipt && holder->second;
     if (compensation_.clears_periods() && !owner->has_receipt) want_periods(*owner);
   }
-  read_use(db, wanted_, [this](const UseRow& row) { add_use(row); });
+  read_use(db, wanted_, progress, [this](const UseRow& row) { add_use(row); });
 }
 
 void Survey::catch_up(Database& db) {
   if (!compensation_.reverses()) return;
-  for_each_entry_after(db, through_, [this](const Entry& entry) {
+  for_each_charge_after(db, through_, [this](const Entry& entry) {
     through_ = entry.sequence;
     if (entry.outcome == Outcome::compensation) {
       const auto owner = by_id_.find(std::ranges::max(narrowest_first(entry.owners)));
@@ -126,6 +125,7 @@ void Survey::note_harm(const Victims& victims, Time time, std::string_view model
       if (!is_read_) listed_.push_back(owner);
     }
     owner->harm += harm;
+    ++owner->changes;
     note_name(owner->models, model_name);
     note_name(owner->plans, plan_name);
   }
@@ -196,6 +196,7 @@ void Survey::add_use(const UseRow& row) {
 }
 
 Piece& Survey::piece_of(Affected& owner, std::string_view model, Time first, Time last) {
+  ++owner.changes;
   const auto place_of = [](const Piece& piece) {
     return std::pair{std::string_view{*piece.model}, piece.stretch};
   };

@@ -24,7 +24,7 @@ class Survey {
 
   Survey(Incident incident, Directory& directory, Time now, Listener listener = nullptr);
 
-  void read(Database& db);
+  void read(Database& db, ReadProgress& progress);
   // Adds the entries written since. Owners that only those show are left for another survey.
   void catch_up(Database& db);
   // Passes over entries that it need not hear of.

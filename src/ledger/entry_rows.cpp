@@ -95,6 +95,12 @@ Entry read_entry(const Rows& row) {
   };
 }
 
+std::vector<GrantPayment> read_payments(std::string_view text) {
+  return read_pairs<GrantPayment>(text);
+}
+
+std::vector<Discount> read_discounts(std::string_view text) { return read_pairs<Discount>(text); }
+
 std::optional<Entry> find_entry(Database& db, std::int64_t sequence) {
   Rows rows = db.query("SELECT * FROM entries WHERE sequence = ?", sequence);
   if (!rows.next()) return std::nullopt;

@@ -59,6 +59,7 @@ define({
       started_at: "time",
       updated_at: "time",
     }),
+    "reading?": "Progress # While this node reads the ledger for it",
     compensated: "integer # Owners that received something",
     given: mapOf("number"),
   },

@@ -16,7 +16,7 @@ import { Badge, Card, Empty, Loaded, Notice, Pairs } from "../shared/parts.tsx";
 import { useApi } from "../shared/session.tsx";
 import { type Column, Pager, Table } from "../shared/table.tsx";
 import { type Gift, giftText, type PublicIncident } from "../usage/notices.tsx";
-import { type Job, JobProgress } from "./job.tsx";
+import { type Job, JobProgress, ReadProgress } from "./job.tsx";
 import { OwnerLink } from "./owner-link.tsx";
 
 interface Terms {
@@ -258,6 +258,7 @@ export function Compensation({ incident, onChange }: Props) {
   const subject = [query, incident.from, incident.to, incident.models, incident.plans, job?.state];
   const impact = useLoad(JSON.stringify(subject), () => api.get<Impact>(path, query));
   const download = () => api.download(path, { ...terms, format: "csv" }, `${incident.id}.csv`);
+  const isReading = !impact.error && (impact.stale || !impact.data);
   const isCurrent = chosen === settled && !impact.stale;
   const mayApply =
     isCurrent && job?.state !== "running" && !(job?.state === "done" && compensated > 0);
@@ -286,6 +287,7 @@ export function Compensation({ incident, onChange }: Props) {
       >
         {!isFixed && <TermsFields terms={chosen} onChange={setChosen} />}
         {job && <JobProgress {...job} />}
+        {isReading && job?.state !== "running" && <ReadProgress path={pathOf(incident)} />}
         {job?.state === "done" && (
           <Notice tone="good">
             Applied: {plural(compensated, "owner")} received {amountsText(incident.given)}.

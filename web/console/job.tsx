@@ -19,6 +19,12 @@ export function useJob<T>(path: string, jobOf: (data: T) => Job | null): Loading
   return loading;
 }
 
+/** Shows how far the gateway has read for the incident at `path`, once that takes a while. */
+export function ReadProgress({ path }: { path: string }) {
+  const progress = useGet<{ reading?: Job["progress"] }>(path, {}, 400).data?.reading;
+  return progress ? <JobProgress state="running" progress={progress} error={null} /> : null;
+}
+
 export function JobProgress({ state, progress, error }: Job) {
   if (state === "failed") return <Notice tone="bad">It stopped before the end. {error}</Notice>;
   if (state === "done" || !progress) return null;
