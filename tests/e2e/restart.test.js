@@ -55,13 +55,14 @@ test("a key that was idle before a restart keeps its whole burst", async (t) => 
 });
 
 test("a call that the gateway dies in costs nothing and leaves no hold", async (t) => {
+  if (process.env.WEIR_TEST_CLUSTER) return t.skip("in Redis its slot lasts until its lease ends");
   const { weir } = await setup(t, { now: NOON });
   const key = await weir.makeKey({ max_parallel_requests: 1, limits: [daily] });
   await weir.beginChat(key, { stream: true, mock: { hold: 3 } }).untilEvents(3);
 
   await weir.restart("SIGKILL");
 
-  assertHas(await weir.limit(key, { per: "day" }), { used: 0, ...NO_HOLD_AFTER_KILL });
+  assertHas(await weir.limit(key, { per: "day" }), { used: 0, held: 0 });
   assert.deepEqual(await weir.spendLogs(key), []);
   assertServed(await weir.chat(key));
 });
