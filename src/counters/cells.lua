@@ -441,13 +441,13 @@ local writes, write_count = {}, 4
 writes[1], writes[2] = 'state', pack('<dddBs', sequence, epoch, last_config, is_mixed, cursor) .. concat(leases)
 writes[3], writes[4] = reply_field, reply
 for field, each in pairs(cells) do
-  if write_count >= 1000 then
-    call('HSET', key, spread(writes, 1, write_count))
-    write_count = 0
-  end
   if each.idle_at == 0 and each.mark == 0 and holds_nothing(each) then
     dropped[#dropped + 1] = field
   else
+    if write_count >= 1000 then -- Only before adding one, since an HSET of nothing is an error.
+      call('HSET', key, spread(writes, 1, write_count))
+      write_count = 0
+    end
     writes[write_count + 1], writes[write_count + 2], write_count = field, encode(each), write_count + 2
   end
 end

@@ -156,3 +156,24 @@ test("nodes whose clocks are five minutes apart keep Redis's time", async (t) =>
   assert.equal(rows.length, 10);
   for (const row of rows) assert.ok(Math.abs(Date.parse(row.startTime) - began) < MINUTE);
 });
+
+// The script writes 498 cells at a time, and deletes those that are empty, in an order of its own.
+test("slots are freed by a batch that also writes a round number of cells", async (t) => {
+  const { nodes, makeKey } = await onOneRedis(t, { count: 1 });
+  const [node] = nodes;
+  const many = (count, limit) =>
+    Array.from({ length: count }, (_, i) => ({ ...limit, models: ["*", `m${i}`] }));
+  const rates = many(249, { unit: "tokens", per: "10m", limit: 1_000_000 });
+  const slots = many(256, { unit: "concurrent", limit: 1 });
+  for (let round = 0; round < 10; round++) {
+    const owners = { user_id: `user-${round}`, team_id: `team-${round}` };
+    ok(await node.post("/team/new", { team_id: owners.team_id, limits: rates }));
+    ok(await node.post("/user/new", { user_id: owners.user_id, limits: rates }));
+    const key = await makeKey({ ...owners, limits: slots });
+
+    assertServed(await node.chat(key));
+
+    const { limits } = await node.usage(key);
+    assert.equal(limits.filter((limit) => limit.held > 0).length, 0);
+  }
+});
