@@ -12,6 +12,7 @@
 #include "core/log.h"
 #include "routing/catalogue.h"
 #include "routing/router.h"
+#include "storage/roll_call.h"
 
 namespace weir {
 namespace {
@@ -53,10 +54,11 @@ std::shared_ptr<const Config> read_config(const ServeOptions& options, bool is_r
 }
 
 std::unique_ptr<Store> open_store(const Config& config, const fs::path& directory) {
-  return Store::open({.directory = directory,
-                      .database_url = config.database_url,
-                      .shares_counters = config.redis.has_value()})
-      .value();
+  const StoreOptions options{.directory = directory,
+                             .database_url = config.database_url,
+                             .shares_counters = config.redis.has_value()};
+  refuse_stale_directory(options);
+  return Store::open(options).value();
 }
 
 std::shared_ptr<const Config> read_config_to_serve(const ServeOptions& options, bool is_reload) {

@@ -1,5 +1,7 @@
 #include "storage/roll_call.h"
 
+#include <fmt/core.h>
+
 #include <fstream>
 
 #include "core/log.h"
@@ -7,6 +9,7 @@
 namespace weir {
 namespace {
 
+constexpr std::string_view kNodeFileName = "node";
 constexpr auto kAnswerInterval = std::chrono::seconds{1};
 // Shorter than the silence that strikes a node off, so that two never lead at once.
 constexpr auto kLeadsFor = std::chrono::seconds{4};
@@ -28,7 +31,7 @@ std::int64_t exchange_node_id(const std::filesystem::path& file, std::int64_t id
 RollCall::RollCall(const StoreOptions& options, std::int64_t id)
     : id_{id},
       shares_counters_{options.shares_counters ? 1 : 0},
-      predecessor_{exchange_node_id(options.directory / "node", id_)} {}
+      predecessor_{exchange_node_id(options.directory / kNodeFileName, id_)} {}
 
 bool RollCall::try_to_join(Database& db) {
   db.queue(kStrikeOff, predecessor_);
@@ -89,6 +92,16 @@ Membership RollCall::membership() const {
   Membership membership = latest_.membership;
   membership.leads &= std::chrono::steady_clock::now() < latest_.given_at + kLeadsFor;
   return membership;
+}
+
+void refuse_stale_directory(const StoreOptions& options) {
+  const std::filesystem::path file = options.directory / kNodeFileName;
+  std::error_code unreadable;
+  if (!options.database_url.empty() || !exists(file, unreadable)) return;
+  throw StorageError{fmt::format(
+      "{} was last used with PostgreSQL, so the data is there. Set DATABASE_URL, or database_url "
+      "in --config. To use SQLite without that data, delete {}",
+      options.directory.string(), file.string())};
 }
 
 bool is_node_alive(Database& db, std::int64_t id) {

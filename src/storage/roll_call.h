@@ -39,6 +39,10 @@ class RollCall {
   Answer latest_;
 };
 
+// Throws StorageError if the directory has served on PostgreSQL and no database_url is given, since
+// its SQLite file is then missing or out of date.
+void refuse_stale_directory(const StoreOptions& options);
+
 // On PostgreSQL only.
 bool is_node_alive(Database& db, std::int64_t id);
 

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "storage/roll_call.h"
 #include "storage/schema.h"
 #include "storage/sqlite.h"
 
@@ -59,6 +60,7 @@ ScratchDirectory::~ScratchDirectory() {
 }
 
 std::unique_ptr<Database> open_snapshot(const StoreOptions& where) {
+  refuse_stale_directory(where);
   std::unique_ptr<Database> db;
   if (where.database_url.empty()) {
     if (!fs::exists(where.directory / kSqliteFileName)) return nullptr;

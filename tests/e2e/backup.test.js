@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, statSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
@@ -141,4 +141,24 @@ test("a backup keeps the generated master key, and overwrites nothing", async (t
   const { exit, output } = await migrate(join(parent, "copy"), wrongUrl);
   assert.equal(exit, 1);
   assert.doesNotMatch(output, /wrong-secret/);
+});
+
+test("a directory that has moved to PostgreSQL is not backed up or served from its old file", async (t) => {
+  const env = { ...OWN_STORES };
+  const weir = await startWeir(t, { env });
+  await weir.stop();
+  env.DATABASE_URL = await newDatabase();
+  assert.equal((await migrate(weir.dataDir, env.DATABASE_URL)).exit, 0);
+  await weir.start();
+  await weir.stop();
+  const backUp = ["backup", join(scratchDir(), "backup"), "--data-dir", weir.dataDir];
+
+  for (const args of [backUp, ["serve", "--port", "0", "--data-dir", weir.dataDir]]) {
+    const run = await runWeir(args);
+    assert.equal(run.exit, 1, run.output);
+    assert.match(run.stderr, /last used with PostgreSQL.* Set DATABASE_URL.* delete .*\/node/);
+  }
+
+  rmSync(join(weir.dataDir, "node"));
+  assert.equal((await runWeir(backUp)).exit, 0);
 });
