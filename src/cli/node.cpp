@@ -10,6 +10,7 @@
 #include "api/usage_routes.h"
 #include "counters/memory_counters.h"
 #include "http/allotment.h"
+#include "http/event_loop.h"
 #include "protocols/errors.h"
 #include "quota/spool.h"
 #include "routing/steering.h"
@@ -131,6 +132,12 @@ Task<Result<>> Node::steer_router() {
   return store_.append([this, config = steered_by_](Transaction& transaction) {
     steer(router_, *config, ledger_, transaction.db, counters_->shared(), clock_.now());
   });
+}
+
+void Node::join_cluster() {
+  if (SharedCounters* shared = counters_->shared()) {
+    http::run_on_new_loop([&] { return meet_other_nodes(*shared, store_); });
+  }
 }
 
 void Node::start_chores() {

@@ -29,6 +29,9 @@ class Node final : public http::Service {
   Task<> handle(http::Exchange& exchange) override;
   Task<> reject(http::Exchange& exchange, Error error) override;
 
+  // Just before serving. Throws StorageError if the other nodes do not share its counters.
+  void join_cluster();
+
   // The rest is for the first loop.
   void start_chores();
   Task<Result<>> reconfigure(std::shared_ptr<const Config> config, std::string master_key);

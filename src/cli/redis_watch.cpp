@@ -9,6 +9,8 @@ namespace {
 constexpr Micros kWatchInterval = std::chrono::milliseconds{100};
 constexpr int kWatchesPerSecond = 10;
 constexpr int kWatchesPerMinute = 600;
+// Longer than a dead node stays in the database's list.
+constexpr auto kMeetingWait = std::chrono::seconds{8};
 
 // Equal for configs that give every owner the same quotas.
 std::uint64_t fingerprint_of(const Config& config) {
@@ -76,6 +78,23 @@ Task<> RedisWatch::report_change() {
   };
   const Result<> published = co_await store_.append(publish);
   if (published) is_reported_away_ = is_away;
+}
+
+// Addresses cannot tell: one Redis has many, and `localhost` is another on each machine.
+Task<> meet_other_nodes(SharedCounters& counters, Store& store) {
+  const auto deadline = std::chrono::steady_clock::now() + kMeetingWait;
+  const auto nothing = [](Transaction& /*transaction*/) {};
+  while (store.live_nodes() > 1 && !store.leads() && counters.health().nodes == 1) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw StorageError{
+          "other nodes use this database but not this Redis, so each would enforce every limit on "
+          "its own. Give all nodes the same redis_url, or stop the others"};
+    }
+    // Redis's count of nodes is taken once a batch has checked it against the ledger.
+    const Result<> checked = co_await store.append(nothing);
+    if (!checked || counters.state() == SharedCounters::State::away) co_return;
+    co_await sleep_for(kWatchInterval);
+  }
 }
 
 }  // namespace weir

@@ -29,4 +29,7 @@ class RedisWatch {
   bool is_reported_away_ = false;
 };
 
+// Before a node serves. Throws StorageError if the nodes that were there first use another Redis.
+Task<> meet_other_nodes(SharedCounters& counters, Store& store);
+
 }  // namespace weir

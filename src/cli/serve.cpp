@@ -92,6 +92,7 @@ int serve(const ServeOptions& options) {
 
   Node node{*store, config, master.secret};
   if (store->is_shared()) node.open_spool(options);
+  node.join_cluster();
   server->run(node,
               {.on_start =
                    [&] {

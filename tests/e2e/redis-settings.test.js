@@ -68,3 +68,17 @@ test("TLS is verified, and an ACL user needs only weir's keys", async (t) => {
   redis.ask("CONFIG", "SET", "tls-ca-cert-file", certFile, "tls-auth-clients", "yes");
   assert.match(await failureToStart({ ...env, SSL_CERT_FILE: certFile }), /client certificate/);
 });
+
+test("a node with another Redis than the others' is refused", async (t) => {
+  const DATABASE_URL = await newDatabase();
+  const [redis, other] = [await Redis.start(t), await Redis.start(t)];
+  const { weir } = await setup(t, { env: { DATABASE_URL, REDIS_URL: redis.url } });
+
+  const refusal = await failureToStart({ DATABASE_URL, REDIS_URL: other.url });
+
+  assert.match(refusal, /other nodes use this database but not this Redis/);
+  assertServed(await weir.chat(await weir.makeKey({ max_budget: 1 })));
+  await weir.stop("SIGKILL");
+  const { weir: successor } = await setup(t, { env: { DATABASE_URL, REDIS_URL: other.url } });
+  assert.equal((await successor.spendLogs()).length, 1);
+});
