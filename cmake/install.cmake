@@ -2,8 +2,9 @@ include(GNUInstallDirs)
 
 install(TARGETS weir)
 install(FILES packaging/weir.service DESTINATION lib/systemd/system)
-install(FILES README.md LICENSE THIRD_PARTY_NOTICES.md TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE THIRD_PARTY_NOTICES.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
+install(DIRECTORY packaging/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)
 install(FILES packaging/config.yaml packaging/environment
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 

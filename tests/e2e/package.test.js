@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { before, test } from "node:test";
 import { assertServed, BINARY, scratchDir, startWeir } from "./support/index.ts";
@@ -64,4 +64,18 @@ test("the manual page has every command", { skip }, () => {
   for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm))
     assert.ok(page.includes(`.SS "weir ${name}"`));
   assert.match(page, /\.SS "weir import litellm"\n.*\\-\\-dry\\-run/s);
+});
+
+test("the manual's links lead to files of the package", { skip }, () => {
+  const docs = unpacked("usr/share/doc/weir/docs");
+  const pages = readdirSync(docs).filter((name) => name.endsWith(".md"));
+  const text = pages.map((name) => readFileSync(join(docs, name), "utf8")).join("\n");
+
+  const links = [...text.matchAll(/\]\((?!https?:)([^#)]+)/g)].map(([, path]) => path);
+
+  assert.ok(links.includes("../packaging/monitoring"));
+  assert.deepEqual(
+    links.filter((path) => !existsSync(join(docs, path))),
+    [],
+  );
 });
