@@ -102,7 +102,8 @@ test("a second process on the same data directory is refused", async (t) => {
   const { weir } = await setup(t);
   const key = await weir.makeKey();
 
-  const second = await runWeir(["serve", "--port", "0", "--data-dir", weir.dataDir]);
+  const same = ["--config", weir.configFile, "--data-dir", weir.dataDir];
+  const second = await runWeir(["serve", "--port", "0", ...same], weir.environment);
 
   assert.equal(second.exit, 1);
   assert.ok(second.stderr.includes(weir.dataDir), second.stderr);
