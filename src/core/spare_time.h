@@ -1,7 +1,9 @@
 #pragma once
 
-#include <atomic>
+#include <absl/functional/function_ref.h>
+
 #include <chrono>
+#include <memory>
 
 #include "core/background.h"
 
@@ -11,13 +13,22 @@ namespace weir {
 // machine with no time to spare they take turns with other work, and so still finish.
 class SpareTime {
  public:
+  SpareTime();
+  ~SpareTime();
+
   // As Background::run. A step should take a few tens of milliseconds at most.
   Task<> run(Job step);
 
+  // A step may be set aside for seconds at any point, so it must take shared locks only inside
+  // this. Anywhere else it just runs `job`.
+  static void at_usual_priority(absl::FunctionRef<void()> job);
+
  private:
-  Background idle_{1};
+  class IdleThread;
+
+  std::unique_ptr<IdleThread> idle_;
+  std::chrono::steady_clock::time_point starved_until_;
   Background usual_{1};
-  std::atomic<std::chrono::steady_clock::time_point> starved_until_;
 };
 
 }  // namespace weir

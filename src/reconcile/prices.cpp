@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "core/spare_time.h"
 #include "core/text.h"
 #include "routing/model_facts.h"
 #include "tokens/price_text.h"
@@ -38,8 +39,9 @@ std::optional<PriceTerms> terms_of(const Entry& call, const Tariff& tariff) {
 
 const Served& Prices::served(const std::string& model, const std::string& deployment) {
   const auto [place, is_new] = served_[model].try_emplace(deployment);
-  if (is_new) place->second = look_up(model, deployment);
-  return place->second;
+  Served& served = place->second;
+  if (is_new) SpareTime::at_usual_priority([&] { served = look_up(model, deployment); });
+  return served;
 }
 
 Served Prices::look_up(const std::string& model, const std::string& deployment) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "accounts/accounts.h"
+#include "core/spare_time.h"
 #include "core/text.h"
 
 namespace weir::reconcile {
@@ -20,6 +21,23 @@ json::object amount_json(const Amount& amount) {
   return {{"input_tokens", amount.input},
           {"output_tokens", amount.output},
           {"usd", to_dollars(amount.cost)}};
+}
+
+json::object finding_json(const Finding& finding) {
+  const auto amount = [&](const Amount& each) {
+    return finding.flaw == Flaw::counter ? json::value() : json::value(amount_json(each));
+  };
+  return {{"kind", name_of(finding.flaw)},
+          {"message", valid_utf8(finding.message)},
+          {"line", finding.line > 0 ? json::value(finding.line) : json::value()},
+          {"request_id", text_or_null(valid_utf8(finding.request_id))},
+          {"entry_id", text_or_null(finding.entry_id ? finding.entry_id->text() : "")},
+          {"api_key", nullptr},
+          {"model", text_or_null(valid_utf8(finding.model))},
+          {"time", time_or_null(finding.time)},
+          {"charged", amount(finding.charged)},
+          {"expected", amount(finding.expected)},
+          {"bookable", finding.bookable}};
 }
 
 }  // namespace
@@ -68,6 +86,7 @@ void Report::add(const Finding& finding) {
                 finding.time.time_since_epoch().count();
   if (++counts_.at(static_cast<std::size_t>(finding.flaw)) <= options.limit) {
     findings_.push_back(finding_json(finding));
+    keys_of_findings_.push_back(finding.key);
   }
 }
 
@@ -78,21 +97,14 @@ bool Report::has_wrong_sums() const {
 
 std::int64_t Report::count() const { return std::reduce(counts_.begin(), counts_.end()); }
 
-json::object Report::finding_json(const Finding& finding) const {
-  const auto amount = [&](const Amount& each) {
-    return finding.flaw == Flaw::counter ? json::value() : json::value(amount_json(each));
-  };
-  return {{"kind", name_of(finding.flaw)},
-          {"message", valid_utf8(finding.message)},
-          {"line", finding.line > 0 ? json::value(finding.line) : json::value()},
-          {"request_id", text_or_null(valid_utf8(finding.request_id))},
-          {"entry_id", text_or_null(finding.entry_id ? finding.entry_id->text() : "")},
-          {"api_key", text_or_null(finding.key == kNobody ? "" : accounts_.name_of(finding.key))},
-          {"model", text_or_null(valid_utf8(finding.model))},
-          {"time", time_or_null(finding.time)},
-          {"charged", amount(finding.charged)},
-          {"expected", amount(finding.expected)},
-          {"bookable", finding.bookable}};
+const json::array& Report::findings() {
+  SpareTime::at_usual_priority([this] {
+    for (std::size_t index = 0; index < findings_.size(); ++index) {
+      const OwnerId key = keys_of_findings_[index];
+      if (key != kNobody) findings_[index].at("api_key") = text_or_null(accounts_.name_of(key));
+    }
+  });
+  return findings_;
 }
 
 json::object Report::summary() const {

@@ -89,7 +89,8 @@ class Report {
   [[nodiscard]] std::uint64_t signature() const { return signature_; }
 
   [[nodiscard]] json::object summary() const;  // All but the findings.
-  [[nodiscard]] const json::array& findings() const { return findings_; }
+  // Names their keys only now, since that takes the accounts' lock.
+  [[nodiscard]] const json::array& findings();
 
   const std::string id;
   const Options options;
@@ -110,11 +111,10 @@ class Report {
   std::vector<std::string> notes;
 
  private:
-  [[nodiscard]] json::object finding_json(const Finding& finding) const;
-
   const Accounts& accounts_;
   std::array<std::int64_t, kFlawNames.size()> counts_{};
   json::array findings_;
+  std::vector<OwnerId> keys_of_findings_;
   std::uint64_t signature_ = 0;
 };
 

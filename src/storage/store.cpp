@@ -51,12 +51,19 @@ class Store::Readers {
     Result<> result;
     Job job = [&] {
       try {
-        std::unique_ptr<Database> db = take();
-        db->begin_snapshot();
+        std::unique_ptr<Database> db;
+        SpareTime::at_usual_priority([&] {
+          db = take();
+          db->begin_snapshot();
+          // A snapshot's first read takes a lock that SQLite's writer needs too.
+          if (in_spare_time) db->query("SELECT 1 FROM rollup_watermark").next();
+        });
         step(*db);
-        db->commit();
-        const std::scoped_lock lock{mutex_};
-        idle_.push_back(std::move(db));
+        SpareTime::at_usual_priority([&] {
+          db->commit();
+          const std::scoped_lock lock{mutex_};
+          idle_.push_back(std::move(db));
+        });
       } catch (const StorageError& error) {
         result = storage_error(error);
       }
