@@ -17,7 +17,7 @@ Form booking_form() {
 
 Form comparison_form() {
   return Form{{"from", {"--from", "The first time to check; a day ago, or the file's first"}},
-              {"to", {"--to", "The last"}},
+              {"to", {"--to", "The end, which is not included"}},
               {"model", {"--model", "Only this model"}},
               {"complete",
                {"--complete", "The file has every call from --from to --to", Option::Kind::flag}},

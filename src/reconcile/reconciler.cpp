@@ -69,6 +69,10 @@ Task<> Reconciler::carry_out(std::unique_ptr<Run> run, Check check) {
   try {
     co_await check(*run);
     report.progress.done = report.progress.total;
+    // Or a misspelt model would pass for a clean one.
+    if (!report.options.model.empty() && report.entries.count == 0) {
+      report.notes.emplace_back("No call matches.");
+    }
   } catch (const std::exception& error) {
     report.error = error.what();
     log::error("reconciliation {} failed: {}", report.id, error.what());

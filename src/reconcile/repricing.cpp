@@ -42,7 +42,6 @@ class Repricer {
       notes.push_back(fmt::format(R"(Calls that go from "{}" to "{}": {}.)", prices.first,
                                   prices.second, calls));
     }
-    if (run_.report.entries.count == 0) notes.emplace_back("No call matches.");
     if (left_out_ == 0) return;
     notes.push_back(fmt::format(
         "Calls left out, since their parts had different prices or no price is known: {}.",

@@ -131,6 +131,13 @@ test("a lost entry and a wrong cost are found", async (t) => {
   assert.equal(await used("usd"), 0.0022);
 });
 
+test("a run says when no call was to the model that it was given", async (t) => {
+  const { weir } = await setup(t);
+  ok(await meterFor(weir, await weir.makeKey()).settle("r"));
+  assert.deepEqual((await reconcile(weir, undefined, "model=prod")).notes, ["No call matches."]);
+  assert.deepEqual((await reconcile(weir, undefined, `model=${MODEL}`)).notes, []);
+});
+
 test("the schedule runs the inside checks and alerts", async (t) => {
   const { weir } = await setup(t, { config: { reconciliation: { every: "1s" } } });
   const key = await weir.makeKey();
