@@ -131,7 +131,10 @@ class CsvFormat final : public Format {
 
   [[nodiscard]] bool holds_no_data(std::span<const std::string> filled) const {
     if (filled.empty() || (filled.size() == 1 && is_filler(filled.front()))) return true;
-    return is_total(filled.front()) || std::ranges::equal(filled, header_);
+    // A user or a project may be called Total, but its row has an id or a time as well.
+    const std::size_t place = fit_.places.front().value_or(0);
+    const bool is_named = place > 0 && place < filled.size() && !filled[place].empty();
+    return (is_total(filled.front()) && !is_named) || std::ranges::equal(filled, header_);
   }
 
   Result<> end_row(std::span<const std::string> cells) {

@@ -37,6 +37,10 @@ TEST(TableReader, FindsColumnsByNameUnderTitles) {
             "2:a\nb:1200 4:c:37 ");
 }
 
+TEST(TableReader, TellsATotalFromAUserOfThatName) {
+  EXPECT_EQ(rows_of("user,id,input_tokens\nsum,a,5\nTotal,b,6\nTotal,,11"), "2:a:5 3:b:6 ");
+}
+
 TEST(TableReader, FollowsTheByteOrderMark) {
   const std::string text = "id\tinput_tokens\r\na\t7\r\n";
   EXPECT_EQ(rows_of("\xEF\xBB\xBF" + text), "2:a:7 ");
