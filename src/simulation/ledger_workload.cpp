@@ -39,7 +39,7 @@ std::string_view alias_of(const Record& owner) {
   return {};
 }
 
-// Sorts entries into the workload, newest first, so that a refund is met before its call.
+// Sorts entries into the workload, newest first, so that an amendment is met before its call.
 class EntrySorter {
  public:
   EntrySorter(Workload& workload, const Accounts& accounts, Proposal& proposal,
@@ -72,9 +72,21 @@ class EntrySorter {
   }
 
  private:
-  Result<> add(const Entry& entry) {
-    if (entry.outcome == Outcome::refund) refunded_.insert(entry.amends);
-    if (!is_call(entry.outcome) || refunded_.erase(entry.sequence) > 0) return {};
+  // False if a refund or a correction has taken all of it back.
+  bool bring_up_to_date(Entry& call) {
+    const auto found = amendments_.extract(call.sequence);
+    if (!found) return true;
+    const Totals& change = found.mapped();
+    call.usage += {.input = change.input, .cached = change.cached, .output = change.output};
+    call.cost += change.cost;
+    return call.requests + change.requests > 0;
+  }
+
+  Result<> add(Entry entry) {
+    if (entry.outcome == Outcome::refund || entry.outcome == Outcome::correction) {
+      amendments_[entry.amends] += entry.totals();
+    }
+    if (!is_call(entry.outcome) || !bring_up_to_date(entry)) return {};
     const Owners& owners = entry.owners;
     const auto [holder, is_new] =
         holders_.try_emplace(std::tuple{owners.key, owners.user, owners.team, owners.customer});
@@ -104,7 +116,7 @@ class EntrySorter {
   const LedgerChoice& choice_;
   Time now_;
   absl::flat_hash_map<std::tuple<OwnerId, OwnerId, OwnerId, OwnerId>, OwnerId> holders_;
-  absl::flat_hash_set<std::int64_t> refunded_;
+  absl::flat_hash_map<std::int64_t, Totals> amendments_;
   absl::flat_hash_set<OwnerId> budgets_;
   std::vector<OwnerId> undescribed_;
 };

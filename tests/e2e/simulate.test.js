@@ -14,6 +14,7 @@ import {
   setup,
   writeConfig,
 } from "./support/index.ts";
+import { reconcile } from "./support/reconcile.ts";
 
 const START = Date.parse(NOON);
 const at = (seconds) => new Date(START + seconds * 1000).toISOString();
@@ -122,6 +123,18 @@ test("a quota starts with its window's earlier use, and refunded calls are left 
   assertHas(await simulate({ user_id: "eve" }), { calls: 4, refused: 2 });
   const tokyo = { ...daily(2000), timezone: "Asia/Tokyo" };
   assertHas(await simulate({ user_id: "eve", plan: tokyo }), { calls: 4, refused: 0 });
+});
+
+test("calls are replayed as reconciliation has corrected them", async (t) => {
+  const { weir } = await setup(t, { now: NOON });
+  const meter = meterFor(weir, await weir.makeKey());
+  ok(await meter.settle("miscounted", { input_tokens: 90_000, time: at(-60) }));
+  ok(await meter.settle("never-served", { time: at(-50) }));
+  const log = "request_id,input_tokens,output_tokens\nmiscounted,900,100\n";
+  await reconcile(weir, log, `apply=true&complete=true&from=${at(-100)}&to=${at(0)}`);
+
+  const report = ok(await weir.post("/simulate", { plan: daily(50_000) }));
+  assertHas(report, { calls: 1, refused: 0, offered: { tokens: 1000, usd: 0.0011 } });
 });
 
 test("the command replays the ledger, and takes a named plan for a trace", async (t) => {
