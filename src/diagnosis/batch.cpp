@@ -12,8 +12,10 @@ constexpr std::int64_t kBatchEntriesMax = 200'000;
 
 Breakdown& Batch::breakdown_for(const Charge& charge) {
   const Owners& owners = charge.owners;
-  const std::int64_t plan = charge.plan.empty() ? kNobody : Subject::id_of_plan(charge.plan);
-  const OwnerId gateway = counts_for_gateway(charge.outcome) ? kGateway : kNobody;
+  const bool is_use = counts_beyond_owners(charge.outcome);
+  const std::int64_t plan =
+      is_use && !charge.plan.empty() ? Subject::id_of_plan(charge.plan) : kNobody;
+  const OwnerId gateway = is_use ? kGateway : kNobody;
   return breakdowns_[{bucket_of(charge.admitted).time_since_epoch().count(),
                       Subjects{gateway, owners.team, owners.user, owners.key, plan}}];
 }

@@ -35,8 +35,9 @@ struct Charge {
   [[nodiscard]] Time ended() const { return admitted + duration; }
 };
 
-// As in the ledger's own sums: compensation gives one owner room, and takes back no use.
-constexpr bool counts_for_gateway(Outcome outcome) { return outcome != Outcome::compensation; }
+// For the gateway and for plans. Compensation gives room to each owner of a call, and takes back no
+// use.
+constexpr bool counts_beyond_owners(Outcome outcome) { return outcome != Outcome::compensation; }
 
 // Retention leaves gaps. With no later entry, this is the one that will be next.
 std::int64_t first_sequence_after(Database& db, std::int64_t sequence);

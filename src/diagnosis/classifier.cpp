@@ -48,6 +48,7 @@ struct Classifier::Call {
   std::uint32_t turn = 1;
   std::int64_t resent = 0;
   bool is_loop = false;
+  Amount earlier_verbose;  // Of any of the key's sessions.
 
   void blame(Figure figure, const Amount& amount) {
     if (amount == Amount{}) return;
@@ -75,12 +76,13 @@ void Classifier::add(const Charge& charge, Breakdown& breakdown) {
     call.figures[figure_of_amendment(charge.outcome)] = {1, call.left.tokens, call.left.cost};
     call.is_blamed = charge.outcome == Outcome::correction;
   }
-  breakdown.figures += call.figures;
   if (call.is_blamed && (!charge.session.empty() || call.conversation != 0)) {
     const std::uint32_t conversation = charge.session.empty() ? call.conversation : 0;
     breakdown.add_session({charge.owners.key, std::string{charge.session}, conversation},
                           call.figures);
   }
+  call.blame_earlier(Figure::above_norm, call.earlier_verbose);
+  breakdown.figures += call.figures;
 }
 
 // A call that should not have been made is blamed whole. Any other is split.
@@ -184,9 +186,10 @@ void Classifier::blame_output(Call& call) {
   if (charge.output <= 0 || charge.outcome != Outcome::success) return;
   const bool is_cut =
       call.head != nullptr && call.head->cut_at_cap && charge.output >= kCutOutputTokensMin;
-  OutputNorm& norm = norms_[fold_text(charge.owners.key, charge.model)];
+  const std::uint64_t whose = fold_text(charge.owners.key, charge.model);
+  OutputNorm& norm = norms_[whose];
   const std::int64_t usual = norm.usual();
-  if (!is_cut && !norm.add(charge.output)) return;
+  if (!is_cut && !is_verbose(call, norm, whose)) return;
 
   const double each = splitter_.split(charge).output;
   call.blame(is_cut ? Figure::cut_at_cap : Figure::above_norm,
@@ -195,6 +198,25 @@ void Classifier::blame_output(Call& call) {
   const std::int64_t cap = usual * kSuggestedCapTimesNorm;
   call.figures[Figure::suggested_caps] = {1, cap, 0};
   call.figures[Figure::saved_by_cap] = priced(charge.output - cap, each);
+}
+
+// An answer that the norm's own tail can explain stays ordinary, unless more like it follow.
+bool Classifier::is_verbose(Call& call, OutputNorm& norm, std::uint64_t whose) {
+  const Charge& charge = call.charge;
+  const OutputNorm::Length length = norm.add(charge.output);
+  if (length == OutputNorm::Length::usual) return false;
+  Suspects& suspects = tail_answers_[whose];
+  if (norm.far_lately() == 1) suspects = {};
+  if (norm.exceeds_tail()) call.earlier_verbose = suspects.convict(charge.admitted);
+  if (length == OutputNorm::Length::verbose) return true;
+
+  Amount excess = priced(charge.output - norm.usual(), splitter_.split(charge).output);
+  excess.requests = 0;
+  suspects.add(charge.admitted, excess);
+  // No other cause may take it meanwhile.
+  call.figures[Figure::ordinary] += excess;
+  call.left += -excess;
+  return false;
 }
 
 // A session's first call is the task, and a burst of unrelated ones after it are its sub-calls.

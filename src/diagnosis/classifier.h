@@ -40,6 +40,7 @@ class Classifier {
   static void recognise_counts(Call& call);
   void blame_prefix(Call& call);
   void blame_output(Call& call);
+  bool is_verbose(Call& call, OutputNorm& norm, std::uint64_t whose);
   static void blame_fan_out(Call& call);
 
   RequestShape shape_;
@@ -49,6 +50,7 @@ class Classifier {
   RecentTable<SessionMemory> sessions_{1U << 16U};
   RecentTable<StoredTurn> stored_turns_{1U << 17U};
   RecentTable<OutputNorm> norms_{1U << 18U};
+  RecentTable<Suspects> tail_answers_{1U << 15U};
 };
 
 }  // namespace weir

@@ -12,24 +12,33 @@ constexpr float kTimesMeanMin = 3;
 constexpr float kTimesMeanMax = 24;
 constexpr float kExcessTokensMin = 128;
 constexpr int kTimesFirstMedianMax = 6;
+constexpr float kTailDeviations = 4.5;  // About one answer in 300,000 lies beyond.
+constexpr std::uint8_t kFarFromTailMax = 2;
+constexpr std::uint8_t kUsualBetweenTails = 100;
 
 }  // namespace
 
-bool OutputNorm::add(std::int64_t output) {
+OutputNorm::Length OutputNorm::add(std::int64_t output) {
   if (seen_ < kFirstCount) {
     first_[seen_++] = static_cast<std::uint16_t>(std::min<std::int64_t>(output, UINT16_MAX));
     if (seen_ == kFirstCount) start();
-    return false;
+    return Length::usual;
   }
-  const bool is_far = static_cast<float>(output) > fence();
-  if (!is_far) {
+  const auto length = static_cast<float>(output);
+  if (length <= fence()) {
     far_in_a_row_ = 0;
-    learn(static_cast<float>(output));
-  } else if (++far_in_a_row_ == kFarInARowMax) {
-    *this = {};
+    if (far_lately_ > 0 && ++usual_in_a_row_ == kUsualBetweenTails) far_lately_ = 0;
+    learn(length);
+    return Length::usual;
   }
-  return is_far;
+  usual_in_a_row_ = 0;
+  if (!exceeds_tail()) ++far_lately_;
+  const bool is_in_tail = !exceeds_tail() && length <= end_of_tail();
+  if (++far_in_a_row_ == kFarInARowMax) *this = {};
+  return is_in_tail ? Length::in_tail : Length::verbose;
 }
+
+bool OutputNorm::exceeds_tail() const { return far_lately_ > kFarFromTailMax; }
 
 std::int64_t OutputNorm::usual() const { return std::lround(mean_); }
 
@@ -49,14 +58,22 @@ void OutputNorm::learn(float output) {
   variance_ = (1 - weight) * (variance_ + weight * distance * distance);
 }
 
-// Lengths that vary more have a longer tail too, so they are allowed more deviations. So is a norm
-// that rests on few answers.
+float OutputNorm::spread() const { return std::sqrt(variance_) / std::max(mean_, 1.0F); }
+
+// A norm that rests on few answers allows more.
+float OutputNorm::doubt() const { return 1 + 6 / static_cast<float>(learned_); }
+
+// Lengths that vary more have a longer tail too, so they are allowed more deviations.
 float OutputNorm::fence() const {
   const float mean = std::max(mean_, 1.0F);
-  const float spread = std::sqrt(variance_) / mean;
-  const float times = std::clamp(1 + spread * (2 + 9 * spread), kTimesMeanMin, kTimesMeanMax);
-  const float doubt = 1 + 6 / static_cast<float>(learned_);
-  return std::max(mean * times * doubt, mean + kExcessTokensMin);
+  const float times = std::clamp(1 + spread() * (2 + 9 * spread()), kTimesMeanMin, kTimesMeanMax);
+  return std::max(mean * times * doubt(), mean + kExcessTokensMin);
+}
+
+// That of the log-normal distribution with this mean and variance.
+float OutputNorm::end_of_tail() const {
+  const float deviation = std::sqrt(std::log1p(spread() * spread()));
+  return mean_ * std::exp(deviation * (kTailDeviations - deviation / 2)) * doubt();
 }
 
 }  // namespace weir

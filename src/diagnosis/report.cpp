@@ -15,19 +15,22 @@ std::int64_t stored_through(const StoredThrough& stored, Time time) {
   return found == stored.end() ? 0 : found->second;
 }
 
+bool is_owner(const Subject& subject) {
+  return subject.plan.empty() && subject.scope != Scope::gateway;
+}
+
 // Runs `select`, which ends in AND or WHERE, over the question's rows of a table that is laid out
 // like entries. `before` are the values of its own parameters.
 template <typename... Values>
 Rows select_for(Database& db, const Question& question, std::string_view select,
                 std::string_view suffix, const Values&... before) {
   const Subject& subject = question.subject;
-  const bool is_owner = subject.plan.empty() && subject.scope != Scope::gateway;
   std::string whose = subject.plan.empty() ? "" : "AND plan = ?";
-  if (is_owner) whose = fmt::format("AND {}_id = ?", name_of(subject.scope));
+  if (is_owner(subject)) whose = fmt::format("AND {}_id = ?", name_of(subject.scope));
   Rows rows =
       db.query(fmt::format("{} admitted_at >= ? AND admitted_at < ? {} {}", select, whose, suffix),
                before..., question.from, question.to);
-  if (is_owner) rows.bind(subject.owner);
+  if (is_owner(subject)) rows.bind(subject.owner);
   if (!subject.plan.empty()) rows.bind(std::string_view{subject.plan});
   return rows;
 }
@@ -54,10 +57,8 @@ void add_pending(Database& db, const Question& question, const StoredThrough& st
   Figures& figures = explanation.breakdown.figures;
   while (rows.next()) {
     if (rows.integer(0) <= stored_through(stored, rows.time(1))) continue;
-    if (question.subject.id() == kGateway &&
-        !counts_for_gateway(static_cast<Outcome>(rows.integer(5)))) {
-      continue;
-    }
+    const auto outcome = static_cast<Outcome>(rows.integer(5));
+    if (!is_owner(question.subject) && !counts_beyond_owners(outcome)) continue;
     const Amount amount{rows.integer(2), rows.integer(3), rows.integer(4)};
     figures[Figure::total] += amount;
     figures[Figure::pending] += amount;
@@ -65,12 +66,13 @@ void add_pending(Database& db, const Question& question, const StoredThrough& st
   }
 }
 
-// They are in the ledger as ordinary use until they are corrected.
+// They are in the ledger as ordinary use until they are corrected, or their calls are refunded.
 void add_overcharges(Database& db, const Question& question, Breakdown& sum) {
   Rows rows = select_for(db, question,
                          "SELECT key_id, session, count(*), sum(input + output), sum(cost) "
-                         "FROM overcharges WHERE",
-                         "GROUP BY key_id, session");
+                         "FROM overcharges o WHERE NOT EXISTS (SELECT 1 FROM entries e WHERE "
+                         "e.amends > 0 AND e.amends = o.sequence AND e.outcome = ?) AND",
+                         "GROUP BY key_id, session", static_cast<std::int64_t>(Outcome::refund));
   while (rows.next()) {
     Figures found;
     found[Figure::uncorrected] = {rows.integer(2), rows.integer(3), rows.integer(4)};

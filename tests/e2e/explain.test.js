@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertMatchesLedger, explain } from "./support/explain.ts";
+import { setupIncidents } from "./support/incidents.ts";
 import {
   assertHas,
   DAY,
@@ -279,6 +280,16 @@ test("an overcharge is a metering error, before it is corrected and after", asyn
   assertMatchesLedger(corrected, await weir.spendLogs(key));
 });
 
+test("an overcharge whose call is then released is no longer to be returned", async (t) => {
+  const { weir } = await setup(t, { now: NOON });
+  const key = await weir.makeKey();
+  const meter = meterFor(weir, key);
+  ok(await meter.settle("r-1", { input_tokens: 1300 }));
+  await reconcile(weir, csvOf([{ request_id: "r-1", input_tokens: 900, output_tokens: 100 }]));
+  ok(await meter.release("r-1"));
+  assert.deepEqual(tokensOf(await explain(weir, key)), [0, 0, 0, 0, 0]);
+});
+
 test("compensation is in its owner's remainder, and is no billing error", async (t) => {
   const { weir, clock } = await setup(t, { now: NOON });
   const key = await weir.makeKey({ limits: [{ unit: "tokens", per: "month", limit: 10_000 }] });
@@ -293,6 +304,14 @@ test("compensation is in its owner's remainder, and is no billing error", async 
   assertMatchesLedger(reply, await weir.spendLogs(key));
   assertHas((await explain(weir, MASTER_KEY)).total, { tokens: 3000 });
   assertHas(await reconcile(weir), { findings: [] });
+});
+
+test("a plan's use stands, however many of a call's owners are compensated", async (t) => {
+  const { weir, use, compensate, makeUser } = await setupIncidents(t);
+  await makeUser("ada");
+  await use(await weir.makeKey({ user_id: "ada", plan: "pro" }), 3000);
+  assertHas(await compensate("i", { strategy: "refund" }), { compensated: 2 });
+  assertHas(ok(await weir.get("/v1/usage/explain?plan=pro")).total, { requests: 1, tokens: 3000 });
 });
 
 test("a log that is loaded after compensation returns nothing twice", async (t) => {

@@ -1,9 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "diagnosis/breakdown.h"
-#include "diagnosis/output_norm.h"
+#include "diagnosis/classifier.h"
 #include "diagnosis/trend.h"
 
 namespace weir {
@@ -19,35 +20,64 @@ class Lengths {
   std::lognormal_distribution<> factor_;
 };
 
-TEST(OutputNorm, BlamesLittleOfALongTail) {
-  for (const double spread : {0.2, 0.6, 1.0}) {
-    std::int64_t all = 0;
-    std::int64_t blamed = 0;
+using enum OutputNorm::Length;
+
+// The tokens that are found verbose among answers of these lengths, each to 300 tokens of input.
+std::int64_t verbose_among(const std::vector<std::int64_t>& outputs) {
+  Classifier classifier;
+  Breakdown breakdown;
+  for (const std::int64_t output : outputs) {
+    classifier.add({.requests = 1, .input = 300, .output = output}, breakdown);
+  }
+  const Figures& figures = breakdown.figures;
+  EXPECT_EQ(figures[Figure::ordinary].tokens + figures[Figure::above_norm].tokens,
+            figures[Figure::total].tokens);
+  return figures[Figure::above_norm].tokens;
+}
+
+TEST(OutputNorm, SeldomBlamesTwoPercentOfALongTail) {
+  for (const double spread : {0.2, 0.6, 0.9}) {
+    int wronged = 0;
     for (unsigned seed = 1; seed <= 200; ++seed) {
       Lengths lengths{seed, spread};
-      OutputNorm norm;
-      for (int call = 0; call < 200; ++call) {
-        const std::int64_t output = lengths.near(200);
-        all += output;
-        if (norm.add(output)) blamed += output - norm.usual();
-      }
+      std::vector<std::int64_t> outputs(400);
+      std::ranges::generate(outputs, [&] { return lengths.near(400); });
+      const std::int64_t all =
+          std::reduce(outputs.begin(), outputs.end()) + 300 * std::ssize(outputs);
+      if (verbose_among(outputs) * 50 > all) ++wronged;
     }
-    EXPECT_LT(blamed * 100, all * (spread < 1 ? 1 : 6)) << spread;
+    EXPECT_LE(wronged, 2) << spread;
   }
+}
+
+TEST(OutputNorm, BlamesAnswersInItsTailOnceTheyRecur) {
+  const auto verbose_after_norm = [](std::initializer_list<std::int64_t> last, int apart) {
+    std::vector<std::int64_t> outputs;
+    for (const std::int64_t output : last) {
+      for (int call = 0; call < apart; ++call) outputs.push_back(call % 2 == 0 ? 50 : 150);
+      outputs.push_back(output);
+    }
+    return verbose_among(outputs);
+  };
+  EXPECT_EQ(verbose_after_norm({600, 600}, 50), 0);
+  EXPECT_EQ(verbose_after_norm({600, 600, 600}, 50), 1500);
+  EXPECT_EQ(verbose_after_norm({600, 600, 600}, 120), 0);
+  EXPECT_EQ(verbose_after_norm({2000}, 50), 1900);
 }
 
 TEST(OutputNorm, IsNotSetByVerboseAnswersAmongTheFirst) {
   OutputNorm norm;
-  for (const int output : {100, 4000, 90, 110, 5000, 100, 95, 105}) EXPECT_FALSE(norm.add(output));
+  for (const int output : {100, 4000, 90, 110, 5000, 100, 95, 105})
+    EXPECT_EQ(norm.add(output), usual);
   EXPECT_EQ(norm.usual(), 100);
-  EXPECT_TRUE(norm.add(1000));
+  EXPECT_EQ(norm.add(1000), verbose);
 }
 
 TEST(OutputNorm, TakesALastingChangeForTheNewNorm) {
   OutputNorm norm;
   for (int call = 0; call < 50; ++call) norm.add(100);
-  for (int call = 0; call < 1000; ++call) EXPECT_TRUE(norm.add(2000));
-  for (int call = 0; call < 50; ++call) EXPECT_FALSE(norm.add(2000));
+  for (int call = 0; call < 1000; ++call) EXPECT_EQ(norm.add(2000), verbose);
+  for (int call = 0; call < 50; ++call) EXPECT_EQ(norm.add(2000), usual);
 }
 
 int shifts_in(Trend& trend, int calls, const std::function<std::int64_t(int)>& tokens) {
