@@ -3,6 +3,7 @@
 #include <span>
 
 #include "reconcile/run.h"
+#include "storage/database.h"
 
 // Walks over the ledger, a short snapshot at a time.
 namespace weir::reconcile {
