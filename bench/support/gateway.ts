@@ -9,6 +9,7 @@ import type { Program } from "./program.ts";
 
 export const MASTER_KEY = "sk-bench-master";
 export const MODELS = ["gpt-4o-mini", "gpt-4o", "gpt-4.1"];
+const IDLE_MS = 30_000;
 
 export interface GatewayOptions {
   /** Needed only if chat calls are made. */
@@ -58,7 +59,12 @@ export class Gateway {
     private readonly options: GatewayOptions = {},
   ) {
     const { serves } = options;
-    this.agent = new (serves ? https : http).Agent({ keepAlive: true, ca: serves?.cert });
+    // A request that crosses weir's own closing of an idle connection would be lost.
+    this.agent = new (serves ? https : http).Agent({
+      keepAlive: true,
+      timeout: IDLE_MS,
+      ca: serves?.cert,
+    });
     const config = configOf(options);
     this.configFile = bench.file("config.yaml", JSON.stringify(config));
     this.dataDir = bench.directory();
@@ -109,7 +115,7 @@ export class Gateway {
 
   private async request(method: string, path: string, key: string, body?: unknown) {
     const call = await new Call(method, this.url + path, { key, body, agent: this.agent }).done;
-    if (call.error) throw call.error;
+    if (call.error) throw new Error(`${method} ${path}: ${call.error.message}`);
     if (call.status !== 200) throw new Error(`${path} answered ${call.status}: ${call.text}`);
     return call.text;
   }
