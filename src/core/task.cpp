@@ -2,7 +2,6 @@
 
 #include <array>
 #include <new>
-#include <vector>
 
 #include "core/log.h"
 
@@ -16,15 +15,26 @@ constexpr std::size_t kSpareFramesMax = 0;  // A recycled frame would hide a use
 constexpr std::size_t kSpareFramesMax = 256;
 #endif
 
-struct SpareFrames {
-  ~SpareFrames() {
-    for (const auto& frames : by_size) {
-      for (void* frame : frames) ::operator delete(frame);
+struct SpareFrame {
+  SpareFrame* next;
+  std::size_t height;
+};
+
+// A stack for each size. It has no destructor, which every use would have to check for.
+constinit thread_local std::array<SpareFrame*, 32> spare_frames{};
+
+struct SpareFramesOwner {
+  ~SpareFramesOwner() {
+    for (SpareFrame*& top : spare_frames) {
+      while (top != nullptr) ::operator delete(std::exchange(top, top->next));
     }
   }
-  std::array<std::vector<void*>, 32> by_size;
 };
-thread_local SpareFrames spare;
+
+[[gnu::noinline]] void* new_frame(std::size_t step) {
+  thread_local const SpareFramesOwner owner;
+  return ::operator new((step + 1) * kSizeStep);
+}
 
 struct Detached {
   struct promise_type {
@@ -48,21 +58,17 @@ Detached run_detached(Task<> task) {
 
 void* detail::allocate_frame(std::size_t size) {
   const std::size_t step = size / kSizeStep;
-  if (step >= spare.by_size.size() || spare.by_size[step].empty()) {
-    return ::operator new((step + 1) * kSizeStep);
-  }
-  void* frame = spare.by_size[step].back();
-  spare.by_size[step].pop_back();
-  return frame;
+  if (step >= spare_frames.size() || spare_frames[step] == nullptr) return new_frame(step);
+  return std::exchange(spare_frames[step], spare_frames[step]->next);
 }
 
 void detail::free_frame(void* frame, std::size_t size) noexcept {
   const std::size_t step = size / kSizeStep;
-  if (step < spare.by_size.size() && spare.by_size[step].size() + 1 <= kSpareFramesMax) {
-    spare.by_size[step].push_back(frame);
-  } else {
-    ::operator delete(frame);
-  }
+  if (step >= spare_frames.size()) return ::operator delete(frame);
+  SpareFrame*& top = spare_frames[step];
+  const std::size_t height = top == nullptr ? 1 : top->height + 1;
+  if (height > kSpareFramesMax) return ::operator delete(frame);
+  top = new (frame) SpareFrame{top, height};
 }
 
 void spawn(Task<> task) { run_detached(std::move(task)); }

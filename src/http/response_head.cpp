@@ -3,7 +3,6 @@
 #include <absl/time/time.h>
 #include <fmt/compile.h>
 
-#include <algorithm>
 #include <ctime>
 #include <string>
 
@@ -34,7 +33,7 @@ std::string_view write_response_head(Buffer& buffer, int status,
   buffer = Buffer{size};
   char* out = fmt::format_to(buffer.data(), FMT_COMPILE("HTTP/1.1 {} {}\r\n{}"), status,
                              reason_phrase(status), date_line());
-  for (const auto line : lines) out = std::ranges::copy(line, out).out;
+  for (const auto line : lines) out += line.copy(out, line.size());
   *out++ = '\r';
   *out++ = '\n';
   return {buffer.data(), out};
