@@ -124,10 +124,10 @@ test("OPENAI_API_KEY serves OpenAI's models at their list prices", async (t) => 
   assert.ok(!weir.process.output.includes(PROVIDER_KEY));
 });
 
-test("the key from LiteLLM's curl line stops at 60 requests or 100,000 tokens", async (t) => {
+test("the key from the README's curl line stops at 60 requests or 100,000 tokens", async (t) => {
   const { weir, provider } = await setup(t, { now: NOON });
-  const curl = `curl -X POST http://localhost:${weir.port}/key/generate -H "Authorization: Bearer sk-1234" -H "Content-Type: application/json" \\
-      -d '{"models":["production-chat"],"rpm_limit":60,"tpm_limit":100000,"metadata":{"team":"support-bot"}}'`;
+  const readme = readFileSync("README.md", "utf8");
+  const curl = /^curl [^`]*/m.exec(readme)[0].replace(":4000/", `:${weir.port}/`);
 
   const frequent = JSON.parse(await shell(curl)).key;
   assert.deepEqual(tally(await serial(60, () => weir.chat(frequent))), { 200: 60 });
