@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 LANGUAGES CXX)
 option(WEIR_TESTS "Build the tests and benchmarks" OFF)
 option(WEIR_FUZZ "Build for fuzzing, with Clang and its sanitizers" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 set(WEIR_BATCH 10 CACHE STRING "How many files share a compiler run; 0 for a whole folder")
 
 include(cmake/toolchain.cmake)

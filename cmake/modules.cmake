@@ -1,9 +1,7 @@
 # Most of a file's compile time goes to the libraries' headers, so files share a compiler run.
 # Names in anonymous namespaces must therefore differ within a folder.
 function(weir_compile_in_batches target)
-  if(NOT WEIR_BATCH EQUAL 1)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${WEIR_BATCH})
-  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${WEIR_BATCH})
 endfunction()
 
 # Makes the library weir_<name> from the sources of the current folder, and the test program

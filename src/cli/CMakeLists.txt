@@ -5,7 +5,7 @@ target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 weir_compile_in_batches(weir)
 
 # It stands in for malloc by being linked. Sanitizers bring their own.
-if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+if(NOT WEIR_SANITIZE)
   find_package(mimalloc REQUIRED)
   target_link_libraries(weir PRIVATE -Wl,--no-as-needed mimalloc -Wl,--as-needed)
 endif()

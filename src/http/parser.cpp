@@ -34,7 +34,7 @@ class HeadText {
     text_.resize(start + name.size() + value.size() + 2);
     char* out = std::ranges::transform(name, &text_[start], absl::ascii_tolower).out;
     *out++ = ':';
-    *std::ranges::copy(value, out).out = '\n';
+    out[value.copy(out, value.size())] = '\n';
     ++header_count_;
   }
 

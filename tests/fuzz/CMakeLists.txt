@@ -4,6 +4,7 @@ add_executable(weir_fuzz EXCLUDE_FROM_ALL ${targets})
 target_link_libraries(weir_fuzz PRIVATE weir_config weir_tables PkgConfig::xxhash
                       absl::flat_hash_map)
 if(NOT WEIR_FUZZ)
+  weir_compile_in_batches(weir_fuzz)
   return()
 endif()
 
