@@ -1,5 +1,9 @@
 #include "core/task.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include <array>
 #include <new>
 
@@ -38,7 +42,14 @@ struct SpareFramesOwner {
 
 struct Detached {
   struct promise_type {
-    static Detached get_return_object() { return {}; }
+    Detached get_return_object() {
+#ifdef __SANITIZE_ADDRESS__
+      // A chore that is waiting when its loop ends is left as it is: another thread may be using
+      // it.
+      __lsan_ignore_object(std::coroutine_handle<promise_type>::from_promise(*this).address());
+#endif
+      return {};
+    }
     static std::suspend_never initial_suspend() noexcept { return {}; }
     static std::suspend_never final_suspend() noexcept { return {}; }
     static void return_void() {}
