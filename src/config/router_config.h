@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,24 @@ struct QueueConfig {
   std::int64_t max_waiting_per_tenant = 1000;
 };
 
-enum class Strategy : std::uint8_t { shuffle, fewest_calls, fewest_tokens, quickest };
+enum class Strategy : std::uint8_t { shuffle, fewest_calls, fewest_tokens, quickest, cheapest };
 
 // Other models to try in turn, by the pattern of the model that failed.
 using Fallbacks = std::map<std::string, std::vector<std::string>, std::less<>>;
 
+// Retries after each kind of failure, in place of a deployment's own number.
+struct RetryPolicy {
+  std::optional<std::int64_t> timed_out;
+  std::optional<std::int64_t> throttled;
+  std::optional<std::int64_t> failed;
+  std::optional<std::int64_t> account;
+};
+
 // LiteLLM's router_settings.
 struct RouterConfig {
   Strategy strategy = Strategy::shuffle;
+  RetryPolicy retry_policy;
+  std::map<std::string, RetryPolicy, std::less<>> model_retry_policies;
   Micros least_backoff{0};
   std::int64_t allowed_fails = 3;             // In a row.
   Micros cooldown = std::chrono::seconds{5};  // 0: no deployment is ever set aside.

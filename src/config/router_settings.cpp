@@ -6,6 +6,8 @@
 namespace weir::config {
 namespace {
 
+constexpr std::int64_t kRetriesMax = 100;
+
 void read_strategy(const Setting& setting, RouterConfig& router) {
   constexpr auto kStrategies = std::to_array<std::pair<std::string_view, Strategy>>({
       {"simple-shuffle", Strategy::shuffle},
@@ -13,6 +15,7 @@ void read_strategy(const Setting& setting, RouterConfig& router) {
       {"usage-based-routing", Strategy::fewest_tokens},
       {"usage-based-routing-v2", Strategy::fewest_tokens},
       {"latency-based-routing", Strategy::quickest},
+      {"cost-based-routing", Strategy::cheapest},
   });
   const auto name = setting.text();
   if (!name) return;
@@ -22,9 +25,24 @@ void read_strategy(const Setting& setting, RouterConfig& router) {
     router.strategy = found->second;
   } else {
     setting.warning(
-        "is not simple-shuffle, least-busy, usage-based-routing or latency-based-routing, so "
-        "simple-shuffle is used");
+        "is not simple-shuffle, least-busy, usage-based-routing, latency-based-routing or "
+        "cost-based-routing, so simple-shuffle is used");
   }
+}
+
+RetryPolicy read_retry_policy(const Setting& setting) {
+  Section section{setting};
+  const auto retries = [&](std::string_view name) { return section[name].whole(0, kRetriesMax); };
+  const RetryPolicy policy{.timed_out = retries("TimeoutErrorRetries"),
+                           .throttled = retries("RateLimitErrorRetries"),
+                           .failed = retries("InternalServerErrorRetries"),
+                           .account = retries("AuthenticationErrorRetries")};
+  for (const Setting& other : section.unknown()) {
+    if (other.node().is_off()) continue;
+    other.warning(
+        "is not applied: only timeouts, 429s, server errors and refused keys are retried");
+  }
+  return policy;
 }
 
 void add_fallbacks(const Setting& list, const std::string& model, Fallbacks& fallbacks) {
@@ -52,7 +70,7 @@ void read_aliases(const Setting& aliases, RouterConfig& router) {
 
 void read_attempt_settings(Section& section, DeploymentConfig& deployment) {
   set_if_given(deployment.retries,
-               section["num_retries"].or_else(section["max_retries"]).whole(0, 100));
+               section["num_retries"].or_else(section["max_retries"]).whole(0, kRetriesMax));
   set_if_given(deployment.timeout, section["timeout"].timeout());
   set_if_given(deployment.stream_timeout, section["stream_timeout"].timeout());
   set_if_given(deployment.connect_timeout, section["connect_timeout"].timeout());
@@ -65,10 +83,14 @@ void read_router_settings(Section& section, Section& library, Draft& draft) {
   // LiteLLM takes these in either section.
   const auto either = [&](std::string_view name) { return section[name].or_else(library[name]); };
   RouterConfig& router = draft.config.router;
-  set_if_given(draft.defaults.retries, library["num_retries"].whole(0, 100));
+  set_if_given(draft.defaults.retries, library["num_retries"].whole(0, kRetriesMax));
   read_attempt_settings(section, draft.defaults);
   draft.default_parallel_requests = section["default_max_parallel_requests"].whole(0, kAmountMax);
   read_strategy(section["routing_strategy"], router);
+  router.retry_policy = read_retry_policy(section["retry_policy"]);
+  for (const Setting& model : section["model_group_retry_policy"].members()) {
+    router.model_retry_policies[model.node().key] = read_retry_policy(model);
+  }
   read_aliases(section["model_group_alias"], router);
   set_if_given(router.least_backoff, section["retry_after"].wait());
   set_if_given(router.allowed_fails, either("allowed_fails").whole(0, kAmountMax));

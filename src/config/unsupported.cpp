@@ -39,8 +39,7 @@ constexpr auto kHarmless =
           "token_rate_limit_type", "soft_budget", "disable_end_user_cost_tracking",
           "disable_reset_budget", "cost_discount_config", "callback_settings");
 
-constexpr auto kRouting = names("retry_policy", "model_group_retry_policy", "routing_strategy_args",
-                                "allowed_fails_policy");
+constexpr auto kRouting = names("routing_strategy_args", "allowed_fails_policy");
 
 bool contains(std::span<const std::string_view> list, std::string_view name) {
   return std::ranges::find(list, name) != list.end();
@@ -72,7 +71,7 @@ void judge(const Setting& setting, std::span<const std::string_view> known) {
   const std::string suggestion = suggest_name(name, known);
   if (contains(kRouting, name)) {
     setting.warning(
-        "is not applied: num_retries and allowed_fails hold for every kind of failure, and "
+        "is not applied: allowed_fails holds for every kind of failure, and "
         "strategies take no arguments");
   } else if (!setting.node().is_off() && !contains(kHarmless, name) &&
              (is_guard(name) || is_guard(closest_name(name, known)))) {

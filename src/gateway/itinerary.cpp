@@ -43,6 +43,18 @@ bool can_be_counted(const Target& target) {
          std::ranges::count(target.deployment->limits, Unit::usd, &Limit::unit) == 0;
 }
 
+std::int64_t retries_after(const Relay& failed, const RouterConfig& router) {
+  const auto own = router.model_retry_policies.find(failed.target().name);
+  const RetryPolicy& policy =
+      own == router.model_retry_policies.end() ? router.retry_policy : own->second;
+  std::optional<std::int64_t> retries = policy.failed;
+  if (failed.trouble() == Trouble::throttled) retries = policy.throttled;
+  if (failed.trouble() == Trouble::account) retries = policy.account;
+  if (failed.error() && failed.error()->cause == Cause::upstream_timeout)
+    retries = policy.timed_out;
+  return retries.value_or(failed.target().deployment->retries);
+}
+
 // The widest owner is the tenant, so that making more keys wins no larger share.
 void set_tenant(Ticket& ticket, const Parties& parties) {
   for (const Party& party : parties.all) {
@@ -136,7 +148,8 @@ void Itinerary::note_answer(const Relay& relay) {
 Task<bool> Itinerary::retry(const Relay& failed) {
   const Trouble trouble = failed.trouble();
   const Target& target = failed.target();
-  if (trouble > Trouble::account || retries_here_ >= target.deployment->retries) co_return false;
+  if (trouble > Trouble::account || retries_here_ >= retries_after(failed, config().router))
+    co_return false;
   const Micros pause =
       backoff(retries_here_, std::max(asked_wait_, config().router.least_backoff), random_number());
   const Micros left = time_left(target).value_or(Micros::max());

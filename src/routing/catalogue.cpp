@@ -68,6 +68,12 @@ std::shared_ptr<const Catalogue::Model> Catalogue::make_model(Group group) const
 }
 
 Route Catalogue::make_route(Group targets) const {
+  if (config_->router.strategy == Strategy::cheapest) {
+    std::ranges::stable_sort(targets, {}, [](const auto& each) {
+      if (!each->facts.tariff) return kAmountMax;
+      return each->facts.tariff->ceiling(0, {.time = kNever}).cost(1'000'000, 1'000'000);
+    });
+  }
   std::ranges::stable_sort(targets, {}, [](const auto& each) { return each->deployment->order; });
   std::vector<std::string_view> ids;
   for (const auto& target : targets) ids.emplace_back(target->deployment->id);

@@ -42,8 +42,11 @@ Lane::Choice Lane::choose(const Ticket& ticket, Moment now) {
     int doubt = (ticket.tried & Ticket::bit_of(i)) != 0 && outlet.breaker().last_failed() ? 1 : 0;
     if (health == Health::suspect) doubt += 2;
     if (room.kind == Room::Kind::spent) doubt = 4;
-    const std::tuple key{doubt, room, outlet.deployment().order,
-                         outlet.rank(strategy, ticket.draw)};
+    // A route by cost lists the cheapest first.
+    const double rank = rules_.router.strategy == Strategy::cheapest
+                            ? static_cast<double>(i)
+                            : outlet.rank(strategy, ticket.draw);
+    const std::tuple key{doubt, room, outlet.deployment().order, rank};
     if (i == 0 || key < best_key) {
       best_key = key;
       best = {i, room};

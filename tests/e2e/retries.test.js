@@ -203,3 +203,35 @@ test("the idle timeout ends a stream for free, and the total one charges what wa
     assert.equal((await weir.spendLogs(key))[0].spend > 0, isCharged);
   }
 });
+
+test("a retry policy sets the retries for its kind of failure, and for its model", async (t) => {
+  const retry_policy = { InternalServerErrorRetries: 0, TimeoutErrorRetries: 0 };
+  const own = { [MODEL]: { RateLimitErrorRetries: 0 } };
+  for (const [router, behaviour, status] of [
+    [{ retry_policy }, { status: 500 }, 500],
+    [{ retry_policy }, { fault: "silence", faultAfter: 0 }, 504],
+    [{ retry_policy }, { status: 429 }, 200],
+    [{ retry_policy, model_group_retry_policy: own }, { status: 500 }, 200],
+    [{ retry_policy, model_group_retry_policy: own }, { status: 429 }, 429],
+  ]) {
+    const { weir, first } = await setupPair(t, { router, params: { first_byte_timeout: 0.5 } });
+    first.behaviour = behaviour;
+
+    const reply = await weir.chat(MASTER_KEY, { stream: true });
+
+    assert.equal(reply.status, status, JSON.stringify([router, behaviour]));
+  }
+});
+
+test("cost-based routing fills the cheapest deployment first", async (t) => {
+  const { weir, first, second } = await setupPair(t, {
+    router: { routing_strategy: "cost-based-routing" },
+    params: DEAR,
+    others: { ...PRICES, order: 0, rpm: 8 },
+  });
+
+  assert.deepEqual(tally(await serial(8, () => weir.chat(MASTER_KEY))), { 200: 8 });
+  assert.deepEqual([first.calls, second.calls], [0, 8]);
+  assertServed(await weir.chat(MASTER_KEY));
+  assert.equal(first.calls, 1);
+});

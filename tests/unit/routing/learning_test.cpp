@@ -96,7 +96,7 @@ TEST(LimitReport, ReadsEachProvidersHeaders) {
 // Streams from a server that runs `capacity` calls at once and queues the rest in order.
 void serve_streams(Simulation& sim, std::size_t capacity, std::function<Micros()> first_token) {
   std::priority_queue<Micros, std::vector<Micros>, std::greater<>> free_at;
-  while (free_at.size() < capacity) free_at.push(0s);
+  while (free_at.size() < capacity) free_at.emplace(0s);
   sim.provider = [=, &sim](const Call&, std::size_t) mutable {
     const Micros head = std::max<Micros>(free_at.top() - sim.now(), 0s) + first_token();
     const Micros end = head + sim.about(1s);
