@@ -75,7 +75,9 @@ Exit run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     // CLI11 would say only that a subcommand is required, also when it was misspelt.
     if (std::string_view{error.what()} == "A subcommand is required") {
-      for (const std::string& word : app.remaining(true)) note("weir: unknown: " + word);
+      // What follows it may hold a password.
+      if (const auto words = app.remaining(true); !words.empty())
+        note("weir: unknown: " + words[0]);
       std::cerr << app.help();
       return Exit::bad_usage;
     }
