@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
@@ -64,29 +65,34 @@ test("start-up, a call and a usage query do not read a long ledger", async (t) =
   const { weir, clock } = await setup(t, { now: NOON });
   const key = await weir.makeKey({ limits });
   const { settlement } = meterFor(weir, key);
-  const coldStart = async () => {
+  const file = join(weir.dataDir, "weir.db");
+  const unexplained = "SELECT max(sequence) - done_through FROM entries, breakdown_state";
+  const coldStartAfter = async (from, to) => {
+    for (let batch = from; batch < to; batch++) {
+      const time = clock.iso(-(batch + 2) * HOUR);
+      const settles = Array.from({ length: 1000 }, (_, index) =>
+        settlement(`${batch}-${index}`, { time }),
+      );
+      ok(await weir.post("/meter/settle", settles));
+    }
+    clock.advance(HOUR);
+    await until(
+      () => Number(execFileSync("sqlite3", [file, unexplained])) === 0,
+      "all is explained",
+    );
     await weir.restart();
     assertServed(await weir.chat(key));
     assertServed(await weir.get("/v1/usage/history?granularity=hour", key));
+    assertServed(await weir.get("/v1/usage/explain", key));
     await weir.usage(key);
-    return bytesRead(weir.process) + weir.process.residentBytes;
+    const cost = bytesRead(weir.process) + weir.process.residentBytes;
+    return { cost, stored: statSync(file).size };
   };
-  const whenEmpty = await coldStart();
 
-  for (let batch = 0; batch < 100; batch++) {
-    const time = clock.iso(-(batch + 2) * HOUR);
-    const settles = Array.from({ length: 1000 }, (_, index) =>
-      settlement(`${batch}-${index}`, { time }),
-    );
-    ok(await weir.post("/meter/settle", settles));
-  }
-  clock.advance(HOUR);
-  const whenLong = await coldStart();
+  // Every start reads the latest 50,000 entries, to know the conversations that are under way.
+  const short = await coldStartAfter(0, 50);
+  const long = await coldStartAfter(50, 200);
 
-  const stored = readdirSync(weir.dataDir).reduce(
-    (sum, name) => sum + statSync(join(weir.dataDir, name)).size,
-    0,
-  );
-  assertBetween(whenLong, 0, whenEmpty + stored / 5);
-  assert.equal((await weir.limit(key, { per: "total" })).used, 100_000_040);
+  assertBetween(long.cost, 0, short.cost + (long.stored - short.stored) / 5);
+  assert.equal((await weir.limit(key, { per: "total" })).used, 200_000_040);
 });

@@ -10,7 +10,7 @@ const LIMITS = [
   { unit: "concurrent", limit: 9 },
 ];
 
-async function visitModels({ call, key }) {
+async function visitModels({ call, key, provider }) {
   for (const root of ["/v1", ""]) {
     const post = (path, body) => call(`POST ${path.replace("/v1", root)}`, body, key);
     for (const name of PROTOCOLS) await post(ROUTES[name].path, ROUTES[name].body);
@@ -18,6 +18,11 @@ async function visitModels({ call, key }) {
       await post(ROUTES[name].path, { ...ROUTES[name].body, stream: true });
     await post("/v1/messages/count_tokens", ROUTES.messages.body);
     await post("/v1/responses/input_tokens", ROUTES.responses.body);
+    const usage = { input_tokens: 7, output_tokens: 3, total_tokens: 10 };
+    provider.next({
+      body: { id: `resp_${root.length}`, object: "response.compaction", output: [], usage },
+    });
+    await post("/v1/responses/compact", { model: ROUTES.responses.body.model, input: "Hello" });
     const { id } = await post("/v1/responses", { ...ROUTES.responses.body, background: true });
     const stored = `${root}/responses/${id}`;
     for (const line of [
@@ -196,7 +201,7 @@ async function visitReports({ get, key, weir, contract }) {
 }
 
 test("every route is described, and its real replies fit its description", async (t) => {
-  const { weir, key, clock } = await setupProtocols(t, { key: { limits: LIMITS } });
+  const { weir, key, clock, provider } = await setupProtocols(t, { key: { limits: LIMITS } });
   const contract = await Contract.of(weir);
   const call = (...request) => contract.call(...request);
   const get = async (...targets) => {
@@ -220,7 +225,7 @@ test("every route is described, and its real replies fit its description", async
     visitIncidents,
     visitReports,
   ]) {
-    await visit({ weir, key, contract, call, get });
+    await visit({ weir, key, provider, contract, call, get });
     clock.advance(1000);
   }
 
