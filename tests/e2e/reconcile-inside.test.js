@@ -22,7 +22,7 @@ import {
 import { startNodes, Traffic } from "./support/nodes.ts";
 import { sql } from "./support/postgres.ts";
 import { findingsOf, reconcile } from "./support/reconcile.ts";
-import { sharedRedisUrl } from "./support/redis.ts";
+import { emptySharedRedis, sharedRedisUrl } from "./support/redis.ts";
 
 const limits = [
   { unit: "tokens", per: "day", limit: 1e9 },
@@ -39,6 +39,7 @@ async function setupBooks(t, config) {
     const { DATABASE_URL } = weir.stores;
     if (DATABASE_URL) sql(DATABASE_URL, statements);
     else execFileSync("sqlite3", ["-init", "/dev/null", join(weir.dataDir, "weir.db"), statements]);
+    await emptySharedRedis(); // So that a cluster's counters start from the damage too.
     await weir.start();
   };
   const used = async (unit) => (await weir.limit(key, { unit })).used;

@@ -87,6 +87,10 @@ export async function sharedRedisUrl(): Promise<string> {
   return (await sharedServer).url;
 }
 
+export async function emptySharedRedis(): Promise<void> {
+  (await sharedServer)?.ask("FLUSHALL");
+}
+
 /** A primary, its replica and a sentinel, with the variables that lead weir to them. */
 export async function startSentinel(t: TestContext) {
   const primary = await Redis.start(t);
