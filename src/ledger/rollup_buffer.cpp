@@ -1,5 +1,6 @@
 #include "ledger/rollup_buffer.h"
 
+#include <fmt/core.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -13,6 +14,11 @@ namespace {
 // A power of two, as each statement's count is, so that there are few to prepare.
 constexpr std::size_t kRowsPerStatement = 128;
 
+std::string add_money_sql(std::string_view column) {
+  return fmt::format("{0} = CASE WHEN {1} > {2} THEN {2} WHEN {1} < -{2} THEN -{2} ELSE {1} END, ",
+                     column, fmt::format("old.{0} + excluded.{0}", column), kMoneySumMax);
+}
+
 std::string add_rollups_sql(std::size_t rows) {
   std::string sql = "INSERT INTO rollups AS old VALUES ";
   for (std::size_t row = 0; row < rows; ++row) sql += "(?,?,?,?,?,?,?,?,?,?,?,?,?,?),";
@@ -21,8 +27,9 @@ std::string add_rollups_sql(std::size_t rows) {
          "ON CONFLICT (owner, bucket, model) DO UPDATE SET "
          "requests = old.requests + excluded.requests, input = old.input + excluded.input, "
          "cached = old.cached + excluded.cached, output = old.output + excluded.output, "
-         "reasoning = old.reasoning + excluded.reasoning, cost = old.cost + excluded.cost, "
-         "paid = old.paid + excluded.paid, discount = old.discount + excluded.discount, "
+         "reasoning = old.reasoning + excluded.reasoning, " +
+         add_money_sql("cost") + add_money_sql("paid") +
+         "discount = old.discount + excluded.discount, "
          "last_sequence = excluded.last_sequence, "
          "last_admission = CASE WHEN old.last_admission > excluded.last_admission "
          "THEN old.last_admission ELSE excluded.last_admission END";

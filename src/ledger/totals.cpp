@@ -1,17 +1,14 @@
 #include "ledger/totals.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "limits/calendar.h"
 
 namespace weir {
 namespace {
 
-// One entry can cost kAmountMax, and a sum that wrapped round would open a spent quota.
 Nanodollars add_money(Nanodollars left, Nanodollars right) {
-  constexpr Nanodollars kMost = std::numeric_limits<Nanodollars>::max();
-  return static_cast<Nanodollars>(std::clamp<__int128>(__int128{left} + right, -kMost, kMost));
+  return std::clamp(left + right, -kMoneySumMax, kMoneySumMax);
 }
 
 }  // namespace

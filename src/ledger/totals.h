@@ -8,6 +8,10 @@
 
 namespace weir {
 
+// Sums of money stop here, so that any two can be added. One entry can cost kAmountMax, and a sum
+// that wrapped round would open a spent quota.
+inline constexpr Nanodollars kMoneySumMax = (Nanodollars{1} << 62) - 1;
+
 // Sums are kept in buckets this wide, which every time zone's midnight falls between.
 Time bucket_of(Time time);
 
