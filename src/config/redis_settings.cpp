@@ -55,10 +55,10 @@ class RedisReader {
 
   // Gives what named the server, if anything did.
   Given read(redis::Settings& settings) {
-    const Given url = find("redis_url", "url", "REDIS_URL");
-    const Given host = find("redis_host", "host", "REDIS_HOST");
-    const Given cluster = find("redis_startup_nodes", "redis_startup_nodes", "REDIS_CLUSTER_NODES");
-    const Given sentinels = find("redis_sentinel_nodes", "sentinel_nodes", "REDIS_SENTINEL_NODES");
+    Given url = find("redis_url", "url", "REDIS_URL");
+    Given host = find("redis_host", "host", "REDIS_HOST");
+    Given cluster = find("redis_startup_nodes", "redis_startup_nodes", "REDIS_CLUSTER_NODES");
+    Given sentinels = find("redis_sentinel_nodes", "sentinel_nodes", "REDIS_SENTINEL_NODES");
     const Given port = find("redis_port", "port", "REDIS_PORT");
     const Given service = find("redis_service_name", "service_name", "REDIS_SERVICE_NAME");
     read_access(settings);

@@ -207,19 +207,22 @@ test("the idle timeout ends a stream for free, and the total one charges what wa
 test("a retry policy sets the retries for its kind of failure, and for its model", async (t) => {
   const retry_policy = { InternalServerErrorRetries: 0, TimeoutErrorRetries: 0 };
   const own = { [MODEL]: { RateLimitErrorRetries: 0 } };
-  for (const [router, behaviour, status] of [
-    [{ retry_policy }, { status: 500 }, 500],
-    [{ retry_policy }, { fault: "silence", faultAfter: 0 }, 504],
-    [{ retry_policy }, { status: 429 }, 200],
-    [{ retry_policy, model_group_retry_policy: own }, { status: 500 }, 200],
-    [{ retry_policy, model_group_retry_policy: own }, { status: 429 }, 429],
+  for (const [router, behaviour, retries] of [
+    [{ retry_policy }, { status: 500 }, 0],
+    [{ retry_policy }, { fault: "silence", faultAfter: 0 }, 0],
+    [{ retry_policy }, { status: 429 }, 1],
+    [{ retry_policy, model_group_retry_policy: own }, { status: 500 }, 1],
+    [{ retry_policy, model_group_retry_policy: own }, { status: 429 }, 0],
   ]) {
-    const { weir, first } = await setupPair(t, { router, params: { first_byte_timeout: 0.5 } });
+    const { weir, first, second } = await setupPair(t, {
+      router,
+      params: { first_byte_timeout: 0.5 },
+    });
     first.behaviour = behaviour;
 
-    const reply = await weir.chat(MASTER_KEY, { stream: true });
+    await weir.chat(MASTER_KEY, { stream: true });
 
-    assert.equal(reply.status, status, JSON.stringify([router, behaviour]));
+    assert.equal(second.calls, retries, JSON.stringify([router, behaviour]));
   }
 });
 
