@@ -17,7 +17,8 @@ endif()
 
 # A module links only those named before it.
 foreach(module core tables tokens limits http redis protocols storage ledger counters config accounts quota
-               overload routing simulation transfer insight incidents diagnosis gateway api cli)
+               overload routing simulation transfer insight incidents diagnosis reconcile gateway
+               api cli)
   add_subdirectory(src/${module})
 endforeach()
 include(cmake/install.cmake)

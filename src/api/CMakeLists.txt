@@ -1,4 +1,5 @@
-weir_module(api weir_accounts weir_diagnosis weir_gateway weir_insight weir_simulation weir_incidents)
+weir_module(api weir_accounts weir_diagnosis weir_gateway weir_incidents weir_insight weir_reconcile
+            weir_simulation)
 target_compile_definitions(weir_api PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir_api PRIVATE PkgConfig::prometheus)
 
