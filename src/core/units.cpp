@@ -41,6 +41,7 @@ std::optional<Priority> parse_priority(std::string_view text) {
 }
 
 std::optional<std::int64_t> parse_decimal(std::string_view text, int scale) {
+  if (std::ranges::any_of(text, absl::ascii_isspace)) return std::nullopt;
   std::int64_t shift = scale;
   if (const auto mark = text.find_first_of("eE"); mark != std::string_view::npos) {
     int exponent = 0;

@@ -59,6 +59,16 @@ Task<Result<ListedModels>> fetch_listing(const DeploymentConfig& deployment) {
 Models::Models(std::shared_ptr<const Config> config, Router& router)
     : router_{router}, catalogue_{Catalogue::build(std::move(config), {}, router).value()} {}
 
+std::shared_ptr<const Catalogue> Models::catalogue() const {
+  const std::scoped_lock lock{mutex_};
+  return catalogue_;
+}
+
+void Models::replace(std::shared_ptr<const Catalogue> catalogue) {
+  const std::scoped_lock lock{mutex_};
+  catalogue_.swap(catalogue);
+}
+
 Task<std::shared_ptr<const Catalogue>> Models::full_catalogue() const {
   while (!has_asked_) co_await sleep_for(kListingRecheck);
   co_return catalogue();

@@ -25,7 +25,7 @@ TEST(Decimal, ReadsExactly) {
 
 TEST(Decimal, RefusesWhatItCannotHold) {
   for (const char* text :
-       {"", ".", "-1", "1.2.3", "1e", "e5", "abc", " 1", "1e-10", "1e10", "1e2147483647"}) {
+       {"", ".", "-1", "1.2.3", "1e", "e5", "abc", " 1", "1e 6", "1e-10", "1e10", "1e2147483647"}) {
     EXPECT_EQ(parse_decimal(text, 9), std::nullopt) << text;
   }
   EXPECT_EQ(parse_decimal("9223372036854775808", 0), std::nullopt);
