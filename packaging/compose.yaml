@@ -2,9 +2,9 @@
 name: weir
 
 x-node: &node
-  build: {context: .., dockerfile: packaging/Dockerfile}
+  build: { context: .., dockerfile: packaging/Dockerfile }
   command: [--config, /etc/weir/config.yaml]
-  configs: [{source: weir, target: /etc/weir/config.yaml}]
+  configs: [{ source: weir, target: /etc/weir/config.yaml }]
   environment:
     WEIR_MASTER_KEY: ${WEIR_MASTER_KEY:?must be set}
     DATABASE_URL: postgresql://weir:${STORE_PASSWORD:?must be set}@postgres/weir
@@ -12,8 +12,8 @@ x-node: &node
     OPENAI_API_KEY:
     ANTHROPIC_API_KEY:
   depends_on:
-    postgres: {condition: service_healthy}
-    redis: {condition: service_healthy}
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
   restart: unless-stopped
   # Longer than server.drain_timeout.
   stop_grace_period: 40s
@@ -58,7 +58,7 @@ services:
     restart: unless-stopped
 
 configs:
-  weir: {file: "${WEIR_CONFIG:-./config.yaml}"}
+  weir: { file: "${WEIR_CONFIG:-./config.yaml}" }
 
 volumes:
   node1:

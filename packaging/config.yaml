@@ -3,10 +3,9 @@
 model_list:
   # Built in: it answers without a provider.
   - model_name: demo
-    litellm_params: {model: demo/demo}
+    litellm_params: { model: demo/demo }
   # - model_name: production-chat
   #   litellm_params: {model: openai/gpt-4o-mini, api_key: os.environ/OPENAI_API_KEY}
-
 # For the whole gateway.
 # limits:
 #   - {unit: usd, per: day, limit: 500}
@@ -14,8 +13,8 @@ model_list:
 plans:
   standard:
     limits:
-      - {unit: requests, per: minute, limit: 60}
-      - {unit: tokens, per: minute, limit: 100000}
-      - {unit: usd, per: month, limit: 100}
+      - { unit: requests, per: minute, limit: 60 }
+      - { unit: tokens, per: minute, limit: 100000 }
+      - { unit: usd, per: month, limit: 100 }
 
 # default_plans: {key: standard}
