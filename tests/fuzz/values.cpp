@@ -1,3 +1,5 @@
+#include <absl/strings/ascii.h>
+
 #include <cmath>
 
 #include "core/json.h"
@@ -66,7 +68,9 @@ void fuzz_values(std::string_view input) {
     check_cell(input, {});
     check_cell(input, {tables::DateOrder::day_first, true});
   }
-  if (const auto id = RequestId::parse(input)) require(id->text() == input);
+  if (const auto id = RequestId::parse(input)) {
+    require(id->text() == absl::AsciiStrToLower(std::string{input}));
+  }
   require(http::parse_query(input).has_value() == http::percent_decode(input).has_value());
 }
 
