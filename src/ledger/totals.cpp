@@ -5,13 +5,10 @@
 #include "limits/calendar.h"
 
 namespace weir {
-namespace {
 
 Nanodollars add_money(Nanodollars left, Nanodollars right) {
   return std::clamp(left + right, -kMoneySumMax, kMoneySumMax);
 }
-
-}  // namespace
 
 Time bucket_of(Time time) { return time - time.time_since_epoch() % kBucketWidth; }
 
