@@ -124,7 +124,10 @@ Database& Store::startup_database() { return backend_->database(); }
 
 void Store::observe(BatchObserver& observer) { writer_->observe(observer); }
 
-void Store::close() { writer_->close(); }
+void Store::close() {
+  readers_ = std::make_unique<Readers>(*backend_);  // The old ones finish their reads as they go.
+  writer_->close();
+}
 
 Micros Store::lag() const { return writer_->lag(); }
 

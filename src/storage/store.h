@@ -92,7 +92,8 @@ class Store {
   // For loading at start-up, before the first job.
   Database& startup_database();
   void observe(BatchObserver& observer);
-  // Finishes the jobs under way and stops. Call it before destroying an observer.
+  // Finishes the reads and jobs under way, and stops writing. Call it before destroying an
+  // observer, or what a read uses.
   void close();
 
   // Runs `job(Transaction&)`, which gives a Result, on the writer's thread, and resumes once that

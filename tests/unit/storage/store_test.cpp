@@ -193,6 +193,20 @@ TEST_F(SqliteStoreTest, ClosingFinishesWhatIsUnderWayAndRefusesMore) {
   EXPECT_EQ(sum(), 1);
 }
 
+TEST_F(StoreTest, ClosingWaitsForAReadUnderWay) {
+  std::atomic<bool> has_ended = false;
+  const auto slowly = [&](Database& /*db*/) -> Result<> {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    has_ended = true;
+    return {};
+  };
+  const auto read = loop.start(store->read(slowly));
+  store->close();
+
+  EXPECT_TRUE(has_ended);
+  EXPECT_TRUE(loop.finish(read));
+}
+
 TEST_F(StoreTest, AStalledLoopDelaysNoOther) {
   const auto stalled = loop.start(note(1));
   std::jthread{[&] {
