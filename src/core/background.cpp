@@ -1,32 +1,8 @@
 #include "core/background.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <cstdint>
+#include "core/turns.h"
 
 namespace weir {
-namespace {
-
-// The kernel's sched_attr, whose header cannot be included beside the C library's.
-struct Scheduling {
-  std::uint32_t size, policy;
-  std::uint64_t flags;
-  std::int32_t nice;
-  std::uint32_t priority;
-  std::uint64_t turn_nanos, deadline, period;
-};
-
-// A loop that shares the core then waits a tenth of a millisecond for it, not several. Kernels
-// before 6.12 ignore this, and let a waking thread go first anyway.
-void take_short_turns() {
-  Scheduling turns{};
-  ::syscall(SYS_sched_getattr, 0, &turns, sizeof turns, 0);
-  turns.turn_nanos = 100'000;
-  ::syscall(SYS_sched_setattr, 0, &turns, 0);
-}
-
-}  // namespace
 
 Background::Background(int threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { work(); });

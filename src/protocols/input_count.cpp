@@ -1,6 +1,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/turns.h"
 #include "protocols/memo.h"
 #include "protocols/prompt_walk.h"
 #include "protocols/request.h"
@@ -135,6 +136,7 @@ std::vector<std::int64_t> count_parts_within(const Request& request, const Model
   TextCounter counter{request.protocol, vocabulary, find};
   for (const auto& [index, key] : unseen) {
     tokens[index] = counter.count(layout.parts[index]);
+    give_way();
     if (key) remembered_counts.keep(*key, static_cast<std::uint32_t>(tokens[index]));
   }
 

@@ -66,7 +66,7 @@ struct Layout {
   std::string_view model;           // As written, like the next two.
   std::string_view stream_options;  // Empty if absent.
   std::string_view include_usage;
-  absl::InlinedVector<Cap, 2> caps;
+  absl::InlinedVector<Cap, 1> caps;
   std::vector<ThinkingBudget> budgets;
   absl::InlinedVector<PromptPart, 4> parts;  // In the order written.
   std::vector<Attachment> attachments;

@@ -7,6 +7,7 @@
 
 #include <system_error>
 
+#include "core/turns.h"
 #include "storage/backend.h"
 #include "storage/checkpointer.h"
 #include "storage/schema.h"
@@ -15,6 +16,7 @@ namespace weir {
 namespace {
 
 constexpr int kBusyTimeoutMs = 5000;
+constexpr unsigned kRowsPerTurn = 128;
 
 DamagedDatabase damage_to(const std::filesystem::path& file, std::string_view sign) {
   return DamagedDatabase{fmt::format("{} is damaged ({}); stop weir and restore it from a backup",
@@ -70,6 +72,7 @@ class SqliteStatement final : public Statement {
   }
 
   bool step() override {
+    if (++steps_ % kRowsPerTurn == 0) give_way();
     const int code = sqlite3_step(statement_);
     if (code != SQLITE_ROW && code != SQLITE_DONE) check(code, connection_);
     return code == SQLITE_ROW;
@@ -99,6 +102,7 @@ class SqliteStatement final : public Statement {
   sqlite3* connection_;
   sqlite3_stmt* statement_ = nullptr;
   int bound_ = 0;
+  unsigned steps_ = 0;
 };
 
 class SqliteDatabase final : public Database {

@@ -1,9 +1,11 @@
 #include "tokens/tokenizer.h"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
 
+#include "core/turns.h"
 #include "tokens/ascii_cuts.h"
 #include "tokens/piece_counter.h"
 #include "tokens/pieces.h"
@@ -17,6 +19,8 @@ std::string_view cl100k();
 }  // namespace embedded
 
 namespace {
+
+constexpr std::ptrdiff_t kBytesPerTurn = 16 << 10;
 
 struct Family {
   std::string_view name;
@@ -70,10 +74,14 @@ template <Vocabulary kVocabulary>
   const bpe::Splitter splitter{embedded::char_classes(), end};
   bpe::PieceCounter counter{kIsO200k ? embedded::o200k() : embedded::cl100k(), *recent, end};
   for (const char* at = text.data(); at != end;) {
-    if constexpr (kIsO200k) at = count_ascii_pieces(counter, at, end);
-    const char* const piece_end = kIsO200k ? splitter.o200k_piece(at) : splitter.cl100k_piece(at);
-    counter.add(at, piece_end);
-    at = piece_end;
+    const char* const turn_end = at + std::min(end - at, kBytesPerTurn);
+    while (at < turn_end) {
+      if constexpr (kIsO200k) at = count_ascii_pieces(counter, at, turn_end);
+      const char* const piece_end = kIsO200k ? splitter.o200k_piece(at) : splitter.cl100k_piece(at);
+      counter.add(at, piece_end);
+      at = piece_end;
+    }
+    if (at != end) give_way();
   }
   return counter.total();
 }
