@@ -354,9 +354,11 @@ local function settle(ended)
   advance()
 end
 
-local function set_level(at)
-  local count
-  cell.mark, cell.carry, cell.idle_at, count, at = unpack('<dddd', input, at)
+local function set_level(at, through)
+  local mark, carry, idle_at, count
+  mark, carry, idle_at, count, at = unpack('<dddd', input, at)
+  if through < sequence then return at + 16 * count end
+  cell.mark, cell.carry, cell.idle_at = mark, carry, idle_at
   for i = 1, #cell do cell[i].level = 0 end
   for _ = 1, count do
     local slot_ends, level
@@ -424,7 +426,7 @@ while at <= size do
         charge(math.max(0, added - read()), now)
       elseif code == SET_LEVEL then
         note_config()
-        at = set_level(at)
+        at = set_level(at, first)
       end
       -- `second` says that the node wants the readings.
       if second == 1 then answer(0, 0) end

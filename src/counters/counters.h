@@ -23,8 +23,6 @@ class Counters {
   // Gives back what was taken.
   virtual void release(std::span<Claim> claims, Time now) = 0;
 
-  // Whether other nodes' use is out of sight, so that what must be exact has to be refused.
-  [[nodiscard]] virtual bool is_cut_off() const { return false; }
   // Null on a single node.
   virtual SharedCounters* shared() { return nullptr; }
 
@@ -33,7 +31,9 @@ class Counters {
   // Gives back what was taken, and adds each claim's charge for a call that ended at `ended`.
   virtual void settle(std::span<Claim> claims, Time ended, Time now) = 0;
   virtual void peek(std::span<Claim> claims, Time now) = 0;
-  virtual void set_level(Claim& claim, const CellState& rebuilt, Time now) = 0;
+  // `rebuilt` counts the ledger through that sequence. It is ignored if later entries are counted.
+  virtual void set_level(Claim& claim, const CellState& rebuilt, std::int64_t through,
+                         Time now) = 0;
   // Has every quota read its level from the ledger again.
   virtual void forget_quotas() = 0;
 

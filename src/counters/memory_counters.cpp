@@ -182,7 +182,8 @@ void MemoryCounters::settle(std::span<Claim> claims, Time ended, Time now) {
   }
 }
 
-void MemoryCounters::set_level(Claim& claim, const CellState& rebuilt, Time now) {
+void MemoryCounters::set_level(Claim& claim, const CellState& rebuilt, std::int64_t /*through*/,
+                               Time now) {
   const std::scoped_lock lock{mutex_};
   CellState& state = state_of(claim.cell, now);
   state.adopt_level(claim.cell, rebuilt, now);

@@ -18,7 +18,7 @@ class MemoryCounters final : public Counters {
   void release(std::span<Claim> claims, Time now) override;
   void settle(std::span<Claim> claims, Time ended, Time now) override;
   void peek(std::span<Claim> claims, Time now) override;
-  void set_level(Claim& claim, const CellState& rebuilt, Time now) override;
+  void set_level(Claim& claim, const CellState& rebuilt, std::int64_t through, Time now) override;
   void forget_quotas() override;
   std::string checkpoint(Time now) override;
   void restore(std::string_view checkpoint) override;

@@ -10,12 +10,14 @@
 namespace weir::operations {
 
 enum class Code : std::uint8_t {
-  hold,       // Answers with each reading, then whether it held.
-  read,       // This and the next four answer with each reading, if asked to.
-  settle,     //
-  take,       // Holds without checking.
-  raise,      // Lifts the level to the claim's charge.
-  set_level,  // The claim is followed by the level.
+  hold,    // Answers with each reading, then whether it held.
+  read,    // This and the next four answer with each reading, if asked to.
+  settle,  //
+  take,    // Holds without checking.
+  raise,   // Lifts the level to the claim's charge.
+  // The claim is followed by the level, as of the ledger sequence `first`. A shard that is past it
+  // keeps what it has: the sender has lost the ledger's lock, and others have charged since.
+  set_level,
   // From the ledger sequence `first` to `second`. If the shard is not at `first`, it stays where it
   // is and forgets its quotas' levels. Answers with where it was.
   advance,

@@ -147,7 +147,8 @@ Task<> Shards::serve(Shard& shard) {
   if (--serving_ == 0) loop_->stop();
 }
 
-// What the node held under its last holder stops counting as these holds start to.
+// What the node held under its last holder stops counting as these holds start to. Some of that has
+// been charged meanwhile, unknown to Redis, so the quotas' levels go in the same step.
 Task<Result<>> Shards::join(Shard& shard) {
   const Result<> connected = co_await shard.link.connect();
   {
@@ -157,6 +158,7 @@ Task<Result<>> Shards::join(Shard& shard) {
       co_return connected;
     }
     shard.is_joined = true;
+    if (shard.joins > 0) turn.send_to(shard.index, {Code::forget});
     for (Claim& held : own_.holds()) {
       if (index_of(held) == shard.index) turn.send({Code::take, kEpoch}, {&held, 1});
     }

@@ -121,6 +121,7 @@ Task<bool> SharedCounters::hold(std::span<Claim> claims, Time now) {
   if (claims.empty()) co_return true;
   while (true) {
     const bool is_there = co_await is_reachable();
+    for (Claim& claim : claims) claim.is_blind = !is_there && !admits_in_outage_;
     if (!is_there) co_return hold_share(claims, now);
     RoundTrip trip{*shards_, {operations::Code::hold, now}, claims};
     co_await trip;
@@ -179,17 +180,18 @@ void SharedCounters::peek(std::span<Claim> claims, Time now) {
   read_share(claims, now);
 }
 
-void SharedCounters::set_level(Claim& claim, const CellState& rebuilt, Time now) {
+void SharedCounters::set_level(Claim& claim, const CellState& rebuilt, std::int64_t through,
+                               Time now) {
   if (state() == State::connected) {
     CellState level;
     level.adopt_level(claim.cell, rebuilt, now);
     Errand errand;
     Turn turn{*shards_};
-    turn.send({operations::Code::set_level, now}, {&claim, 1}, &errand, &level);
+    turn.send({operations::Code::set_level, now, through}, {&claim, 1}, &errand, &level);
     turn.wait(errand);
     if (!errand.has_failed) return;
   }
-  shards_->own().set_level(claim, rebuilt, now);
+  shards_->own().set_level(claim, rebuilt, through, now);
 }
 
 void SharedCounters::settle_own(std::span<Claim> claims, Time ended, Time now) {
@@ -312,8 +314,6 @@ bool SharedCounters::catch_up(std::size_t shard, std::vector<PastUse>& uses, std
   turn.wait(errand);
   return !errand.has_failed && errand.sequences[shard] == from;
 }
-
-bool SharedCounters::is_cut_off() const { return !admits_in_outage_ && state() == State::away; }
 
 bool SharedCounters::needs_check() const { return shards_->needs_check(); }
 

@@ -56,12 +56,11 @@ class SharedCounters final : public Counters {
   void release(std::span<Claim> claims, Time now) override;
   void settle(std::span<Claim> claims, Time ended, Time now) override;
   void peek(std::span<Claim> claims, Time now) override;
-  void set_level(Claim& claim, const CellState& rebuilt, Time now) override;
+  void set_level(Claim& claim, const CellState& rebuilt, std::int64_t through, Time now) override;
   void forget_quotas() override;
   // Redis keeps the levels, so a checkpoint is empty.
   std::string checkpoint(Time now) override;
   void restore(std::string_view /*checkpoint*/) override {}
-  [[nodiscard]] bool is_cut_off() const override;
   SharedCounters* shared() override { return this; }
 
   // From any thread, and without waiting for Redis.

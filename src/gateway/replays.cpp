@@ -57,7 +57,7 @@ Task<Result<std::optional<Recording>>> Replays::Turn::begin(const http::Exchange
     if (exchange.caller_left()) co_return Error{Cause::caller_left, "The caller left."};
     co_await sleep_for(kTwinRecheck);
   }
-  const bool twin_may_run = replays_.counters_.is_cut_off();
+  const bool twin_may_run = sole_right_.is_blind;
   const auto find = [this, twin_may_run](Database& db) -> Result<std::optional<Recording>> {
     Rows row = db.query("SELECT sealed FROM replays WHERE name = ? AND stored_at > ?",
                         Blob{bytes_of(name_)}, replays_.clock_.now() - kReplayKeptFor);

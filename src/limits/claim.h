@@ -38,6 +38,7 @@ struct Claim {
   // From the counter store.
   Reading reading;
   bool taken = false;
+  bool is_blind = false;   // Other nodes' use was out of sight, so it must not be relied on.
   bool is_active = false;  // `session` is counted already, so needs no room.
   Time fits_at;            // Set if it does not fit.
 

@@ -215,8 +215,10 @@ void Bookkeeper::learn_levels(Transaction& transaction, std::span<Claim> claims,
     read_levels(transaction, {&claim, 1});  // Another call may have asked just before.
     if (claim.reading.known) continue;
     const Time within = is_window ? claim.cell.until - Micros{1} : now;
-    counters_.set_level(claim, rebuild_level(claim, parties.all[claim.party], ledger_, db, within),
-                        now);
+    const CellState rebuilt = rebuild_level(claim, parties.all[claim.party], ledger_, db, within);
+    counters_.set_level(claim, rebuilt, ledger_.last_sequence(), now);
+    // Redis may be ahead by a commit that never came, which only a check puts right.
+    if (shared_ && !claim.reading.known) shared_->check_soon();
   }
 }
 

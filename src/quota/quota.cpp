@@ -21,6 +21,8 @@ constexpr Micros kSpoolRecheck = std::chrono::milliseconds{50};
 
 bool is_hard_quota(const Claim& claim) { return claim.cell.from_ledger && claim.binding; }
 
+bool is_blind_to_hard_quota(const Claim& claim) { return claim.is_blind && is_hard_quota(claim); }
+
 // One call too large for a quota that is far from spent is no news for the operator.
 bool is_exhausted(const Verdict& verdict) {
   return verdict.refusal.cause == Cause::quota_spent &&
@@ -119,7 +121,7 @@ Task<Result<>> Quota::admit(Hold& hold, Applicant& applicant) {
     const Time now = clock_.now();
     bookkeeper_.renew_parties(hold, now);
     const bool held = co_await try_hold(hold, applicant, now);
-    if (counters_.is_cut_off() && std::ranges::any_of(hold.claims, is_hard_quota)) {
+    if (std::ranges::any_of(hold.claims, is_blind_to_hard_quota)) {
       bookkeeper_.withdraw(hold);
       co_return cannot_count("under a hard quota");
     }

@@ -32,6 +32,7 @@ class SharedBooks {
   [[nodiscard]] std::size_t size() const { return charges_.size(); }
   // Whether there are charges, or Redis is due for a check.
   [[nodiscard]] bool is_due() const;
+  void check_soon() { next_check_ = {}; }
   // Whether Redis might not show all that these claims' grants have paid.
   [[nodiscard]] bool hides_payments(std::span<const Claim> claims) const;
   [[nodiscard]] bool is_connected() const;

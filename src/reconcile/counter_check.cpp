@@ -70,7 +70,8 @@ void CounterCheck::check(Transaction& transaction, const Payer& payer) {
     const std::int64_t level = rebuilt.read(claim.cell, now).level;
     if (level == claim.reading.level) continue;
     run_.report.add(counter_finding(books.accounts, claim, party, level));
-    if (run_.options.apply) books.counters.set_level(claim, rebuilt, now);
+    if (!run_.options.apply) continue;
+    books.counters.set_level(claim, rebuilt, books.ledger.last_sequence(), now);
   }
 }
 

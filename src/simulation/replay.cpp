@@ -138,7 +138,7 @@ class Replayer {
     for (Claim& claim : claims) claim.cell.is_transient = false;
     counters_.peek(claims, now);
     for (Claim& claim : claims) {
-      if (!claim.reading.known) counters_.set_level(claim, earlier_level(claim, now), now);
+      if (!claim.reading.known) counters_.set_level(claim, earlier_level(claim, now), 0, now);
     }
     return claims;
   }

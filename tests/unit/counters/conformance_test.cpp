@@ -55,7 +55,7 @@ class Conformance : public testing::TestWithParam<MakeCounters> {
     CellState rebuilt;
     rebuilt.charge(unbound, level, now, now);
     one.cell.edition = edition;
-    counters->set_level(one, rebuilt, now);
+    counters->set_level(one, rebuilt, 0, now);
   }
   void restart() {
     const std::string checkpoint = counters->checkpoint(now);

@@ -85,8 +85,8 @@ class Differential : public testing::TestWithParam<int> {
     CellState rebuilt;
     rebuilt.advance(cell, now);
     rebuilt.charge(cell, dice.between(0, in_memory.capacity / 2), now, now);
-    memory.set_level(in_memory, rebuilt, now);
-    redis->set_level(in_redis, rebuilt, now);
+    memory.set_level(in_memory, rebuilt, 0, now);
+    redis->set_level(in_redis, rebuilt, 0, now);
   }
 
   void settle() {

@@ -20,7 +20,7 @@ class TwoNodes : public testing::Test {
   }
   void learn_daily() {
     Claim one = claim(daily);
-    first->set_level(one, {}, kNoon);
+    first->set_level(one, {}, 0, kNoon);
   }
   // Entries after `before` charged this much each to the rate and the quota.
   void book(SharedCounters& node, std::int64_t before, std::int64_t after) {
@@ -80,6 +80,58 @@ TEST_F(TwoNodes, ForgetQuotasThatWereChargedForACommitThatNeverCame) {
   book(*second, 0, 1);
   EXPECT_TRUE(recounts.empty());
   EXPECT_FALSE(read(*first, daily).known);
+}
+
+TEST_F(TwoNodes, IgnoreALevelThatWasReadBeforeAnothersCommit) {
+  book(*second, 0, 3);
+  learn_daily();
+  EXPECT_FALSE(read(*second, daily).known);
+}
+
+// A third node, as a Redis user that can be shut out.
+class OneCutOff : public TwoNodes {
+ protected:
+  OneCutOff() {
+    let_in();
+    redis::Settings settings = redis.settings;
+    settings.username = settings.password = name;
+    settings.timeout = 600ms;
+    third = SharedCounters::open(settings, name).value();
+    book(*third, 0, 0);
+    learn_daily();
+  }
+  void let_in() const {
+    ASSERT_EQ(redis.ask({"ACL", "SETUSER", name, "on", ">" + name, "+@all", "~*"}), "OK");
+  }
+  void shut_out() const {
+    ASSERT_EQ(redis.ask({"ACL", "DELUSER", name}), "1");
+    while (third->state() != SharedCounters::State::away) std::this_thread::sleep_for(5ms);
+  }
+
+  std::unique_ptr<SharedCounters> third;
+};
+
+TEST_F(OneCutOff, LeavesNoRoomAsItReturnsForWhatItChargedMeanwhile) {
+  Claim all = claim(daily, 100);
+  ASSERT_TRUE(loop.run(third->hold({&all, 1}, kNoon)));
+  shut_out();
+  all.charge = 100;
+  const SharedCounters::Settlement settlement{{&all, 1}, kNoon};
+  third->book({&settlement, 1}, 0, 1, kNoon, nullptr);
+  let_in();
+  while (!third->needs_check()) std::this_thread::sleep_for(5ms);
+  while (read(*second, daily).held > 0) std::this_thread::sleep_for(5ms);
+  Claim more = claim(daily, 1);
+  EXPECT_FALSE(loop.run(second->hold({&more, 1}, kNoon)));
+}
+
+TEST_F(OneCutOff, MarksWhatItDecidesAlone) {
+  Claim one = claim(rate, 1);
+  ASSERT_TRUE(loop.run(third->hold({&one, 1}, kNoon)));
+  EXPECT_FALSE(one.is_blind);
+  shut_out();
+  ASSERT_TRUE(loop.run(third->hold({&one, 1}, kNoon)));
+  EXPECT_TRUE(one.is_blind);
 }
 
 TEST_F(TwoNodes, ForgetQuotasWhileTheirConfigsDiffer) {

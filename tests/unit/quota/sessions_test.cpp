@@ -128,7 +128,7 @@ TEST_F(SessionsTest, ReadingOneOffSessionsDropsIdleCounters) {
     return Claim{.cell = cell_for(limit, session, {}, clock.now())};
   };
   Claim first = claim_of(1);
-  cells.set_level(first, {}, clock.now());
+  cells.set_level(first, {}, 0, clock.now());
   clock.advance(1min);
   cells.peek({&first, 1}, clock.now() - 1min);
   ASSERT_TRUE(first.reading.known);
