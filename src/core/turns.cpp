@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdint>
 #include <thread>
 
@@ -18,7 +19,10 @@ struct Scheduling {
   std::uint64_t turn_nanos, deadline, period;
 };
 
+constexpr std::chrono::nanoseconds kTurn = std::chrono::microseconds{100};
+
 constinit thread_local bool gives_way = false;
+constinit thread_local std::chrono::steady_clock::time_point turn_ends;
 
 }  // namespace
 
@@ -27,12 +31,14 @@ void take_short_turns() {
   gives_way = true;
   Scheduling turns{};
   ::syscall(SYS_sched_getattr, 0, &turns, sizeof turns, 0);
-  turns.turn_nanos = 100'000;
+  turns.turn_nanos = kTurn.count();
   ::syscall(SYS_sched_setattr, 0, &turns, 0);
 }
 
 void give_way() {
-  if (gives_way) std::this_thread::yield();
+  if (!gives_way || std::chrono::steady_clock::now() < turn_ends) return;
+  std::this_thread::yield();
+  turn_ends = std::chrono::steady_clock::now() + kTurn;
 }
 
 }  // namespace weir

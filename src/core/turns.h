@@ -7,7 +7,8 @@ namespace weir {
 // Marks this thread as one whose work can wait.
 void take_short_turns();
 
-// For long work to call about every 0.2 ms. On such a thread, it lets the others run.
+// For long work to call at least every 0.2 ms. Such a thread lets the others run if its turn is
+// over.
 void give_way();
 
 }  // namespace weir
