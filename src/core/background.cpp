@@ -38,16 +38,24 @@ Task<> Background::run(Job job) {
   if (handover.exception) std::rethrow_exception(handover.exception);
 }
 
+void Background::drain() {
+  std::unique_lock lock{mutex_};
+  drained_.wait(lock, [this] { return jobs_.empty() && running_ == 0; });
+}
+
 void Background::work() {
   take_short_turns();
+  std::unique_lock lock{mutex_};
   while (true) {
-    std::unique_lock lock{mutex_};
     changed_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
+    ++running_;
     lock.unlock();
     job();
+    lock.lock();
+    if (--running_ == 0) drained_.notify_all();
   }
 }
 

@@ -18,6 +18,7 @@ class SpareTime {
 
   // As Background::run. A step should take a few tens of milliseconds at most.
   Task<> run(Job step);
+  void drain() { usual_.drain(); }
 
   // A step may be set aside for seconds at any point, so it must take shared locks only inside
   // this. Anywhere else it just runs `job`.

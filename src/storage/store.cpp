@@ -73,6 +73,11 @@ class Store::Readers {
     co_return result;
   }
 
+  void drain() {
+    threads_.drain();
+    spare_time_.drain();
+  }
+
  private:
   std::unique_ptr<Database> take() {
     if (!backend_.is_reachable()) throw StorageError{"PostgreSQL cannot be reached"};
@@ -125,7 +130,7 @@ Database& Store::startup_database() { return backend_->database(); }
 void Store::observe(BatchObserver& observer) { writer_->observe(observer); }
 
 void Store::close() {
-  readers_ = std::make_unique<Readers>(*backend_);  // The old ones finish their reads as they go.
+  readers_->drain();
   writer_->close();
 }
 
