@@ -56,8 +56,8 @@ void add_spend(const std::vector<Rollup>& rollups, json::object& row) {
   Nanodollars spend = 0;
   std::map<std::string_view, Nanodollars> by_model;
   for (const Rollup& rollup : rollups) {
-    spend += rollup.totals.cost;
-    by_model[rollup.model] += rollup.totals.cost;
+    add_money_to(spend, rollup.totals.cost);
+    add_money_to(by_model[rollup.model], rollup.totals.cost);
   }
   row["spend"] = to_dollars(spend);
   json::object& models = row["model_spend"].emplace_object();

@@ -143,15 +143,15 @@ Days days_of(const std::vector<Entry>& entries, const std::vector<Rollup>& rollu
   Days all;
   const auto add = [&](Time time, const std::string& model, Nanodollars cost) -> Day& {
     Day& day = all[std::chrono::floor<days>(time)];
-    day.spend += cost;
-    day.models[model] += cost;
+    add_money_to(day.spend, cost);
+    add_money_to(day.models[model], cost);
     return day;
   };
   for (const Rollup& rollup : rollups) add(rollup.bucket, rollup.model, rollup.totals.cost);
   for (const Entry& entry : entries) {
     Day& day = add(entry.id.time, entry.model, entry.cost);
-    if (entry.owners.user != kNobody) day.users[entry.owners.user] += entry.cost;
-    if (entry.owners.key != kNobody) day.keys[entry.owners.key] += entry.cost;
+    if (entry.owners.user != kNobody) add_money_to(day.users[entry.owners.user], entry.cost);
+    if (entry.owners.key != kNobody) add_money_to(day.keys[entry.owners.key], entry.cost);
   }
   return all;
 }

@@ -13,6 +13,16 @@ inline constexpr Nanodollars kDollar = 1'000'000'000;
 // Limits and amounts stay at or below this, so that a double holds them exactly.
 inline constexpr std::int64_t kAmountMax = (std::int64_t{1} << 53) - 1;
 
+// Sums of money stop here, so that any two can be added. One entry can cost kAmountMax, and a sum
+// that wrapped round would open a spent quota.
+inline constexpr Nanodollars kMoneySumMax = (Nanodollars{1} << 62) - 1;
+constexpr Nanodollars add_money(Nanodollars left, Nanodollars right) {
+  const Nanodollars sum = left + right;
+  if (sum < -kMoneySumMax) return -kMoneySumMax;
+  return sum < kMoneySumMax ? sum : kMoneySumMax;
+}
+constexpr void add_money_to(Nanodollars& sum, Nanodollars more) { sum = add_money(sum, more); }
+
 // A key, user, team, customer or grant. Ids are never reused.
 using OwnerId = std::int64_t;
 inline constexpr OwnerId kGateway = 0;

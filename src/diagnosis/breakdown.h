@@ -20,7 +20,7 @@ struct Amount {
   Amount& operator+=(const Amount& other) {
     requests += other.requests;
     tokens += other.tokens;
-    cost += other.cost;
+    add_money_to(cost, other.cost);
     return *this;
   }
   Amount operator-() const { return {-requests, -tokens, -cost}; }

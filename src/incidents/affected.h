@@ -2,9 +2,6 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include <algorithm>
-#include <limits>
-
 #include "accounts/directory.h"
 #include "incidents/periods.h"
 
@@ -23,8 +20,7 @@ struct Harm {
     failed += other.failed;
     refused += other.refused;
     tokens += other.tokens;
-    constexpr Nanodollars kCostMax = std::numeric_limits<Nanodollars>::max() / 2;
-    cost = std::clamp(cost + other.cost, -kCostMax, kCostMax);
+    add_money_to(cost, other.cost);
     return *this;
   }
 };

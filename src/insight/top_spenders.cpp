@@ -17,7 +17,7 @@ void add_spenders(Rows rows, Spenders& spenders) {
   while (rows.next()) {
     Spender& spender = spenders[rows.integer(0)];
     spender.owner = rows.integer(0);
-    spender.cost += rows.integer(1);
+    add_money_to(spender.cost, rows.integer(1));
     spender.tokens += rows.integer(2);
     spender.requests += rows.integer(3);
   }

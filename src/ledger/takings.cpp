@@ -28,12 +28,12 @@ void Till::add(const Noted& entry) {
   Takings::OfOutcome& of_outcome = takings_.by_outcome.at(static_cast<std::size_t>(entry.outcome));
   ++of_outcome.entries;
   Nanodollars& sum = entry.cost < 0 ? of_outcome.credited : of_outcome.charged;
-  sum = add_money(sum, std::abs(entry.cost));
+  add_money_to(sum, std::abs(entry.cost));
   if (entry.calls == nullptr) return;
   Takings::OfCalls& calls = *entry.calls;
   calls.usage += entry.usage;
-  calls.cost = add_money(calls.cost, entry.cost);
-  calls.operator_cost = add_money(calls.operator_cost, entry.operator_cost);
+  add_money_to(calls.cost, entry.cost);
+  add_money_to(calls.operator_cost, entry.operator_cost);
   if (entry.outcome == Outcome::provider_error) return;
   calls.estimated += entry.estimated ? 1 : 0;
   calls.input.at(static_cast<std::size_t>(entry.protocol)).add(entry.usage.input);

@@ -1,14 +1,8 @@
 #include "ledger/totals.h"
 
-#include <algorithm>
-
 #include "limits/calendar.h"
 
 namespace weir {
-
-Nanodollars add_money(Nanodollars left, Nanodollars right) {
-  return std::clamp(left + right, -kMoneySumMax, kMoneySumMax);
-}
 
 Time bucket_of(Time time) { return time - time.time_since_epoch() % kBucketWidth; }
 
@@ -18,8 +12,8 @@ Totals& Totals::operator+=(const Totals& other) {
   cached += other.cached;
   output += other.output;
   reasoning += other.reasoning;
-  cost = add_money(cost, other.cost);
-  paid = add_money(paid, other.paid);
+  add_money_to(cost, other.cost);
+  add_money_to(paid, other.paid);
   discount += other.discount;
   return *this;
 }

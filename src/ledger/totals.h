@@ -8,11 +8,6 @@
 
 namespace weir {
 
-// Sums of money stop here, so that any two can be added. One entry can cost kAmountMax, and a sum
-// that wrapped round would open a spent quota.
-inline constexpr Nanodollars kMoneySumMax = (Nanodollars{1} << 62) - 1;
-Nanodollars add_money(Nanodollars left, Nanodollars right);
-
 // Sums are kept in buckets this wide, which every time zone's midnight falls between.
 Time bucket_of(Time time);
 

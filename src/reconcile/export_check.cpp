@@ -97,12 +97,12 @@ class ExportCheck {
     Booked& booked = booked_[{began, *model}];
     if (call.outcome == Outcome::provider_error) {
       ++booked.failed;
-      booked.cost_of_failed += call.operator_cost;
+      add_money_to(booked.cost_of_failed, call.operator_cost);
     }
     if (!charge.stands()) return;
     add_call(ended == began ? booked.inside : booked.straddling, call);
     add_call(booked.admitted, call);
-    booked.cost += call.cost;
+    add_money_to(booked.cost, call.cost);
     booked.cut_short += call.outcome == Outcome::caller_left ? 1 : 0;
     if (const Price* price = run_.prices.written(call)) booked.price = price;
   }
