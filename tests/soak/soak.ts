@@ -14,7 +14,7 @@ import {
 } from "../e2e/support/index.ts";
 import { audit, type Evidence, hashOf, nanodollarsOf, type Row } from "./audit.ts";
 import { type CallRecord, call, IMPATIENT } from "./caller.ts";
-import { growthIn, type Sample, sampleOf } from "./levels.ts";
+import { growthIn, PROMPT_RELEASE, type Sample, sampleOf } from "./levels.ts";
 import { makePlan, oneOf, upTo, WRITE_TIMEOUT_MS } from "./plan.ts";
 import { SoakProvider } from "./provider.ts";
 
@@ -207,7 +207,7 @@ function drift(key: string, limits: Json[], rows: Row[]): string[] {
 export async function soak(millis: number): Promise<Findings> {
   const provider = new SoakProvider();
   await provider.start();
-  const weir = new Weir({ config: configOf(provider, 0) });
+  const weir = new Weir({ config: configOf(provider, 0), env: PROMPT_RELEASE });
   const endWeir = () => weir.process.signal("SIGKILL");
   process.once("exit", endWeir);
   try {
