@@ -24,10 +24,10 @@ bool BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
     result = storage_error(StorageError{"it is closed"});
     return false;
   }
-  // The loop's other ready work goes first, so that what it submits shares the commit. Each loop
-  // wakes the writer for itself, so that a stalled one delays no other.
-  if (writer.is_idle_ && (writer.waiting_.empty() || writer.waiting_.back()->loop != loop)) {
-    loop->post([&wake = writer.changed_] { wake.notify_one(); });
+  // The loop's other ready work goes first, so that what it submits shares the commit: no owner could
+  // resume before then anyway. Each loop calls for itself, so that a stalled one delays no other.
+  if (writer.waiting_.empty() || writer.waiting_.back()->loop != loop) {
+    loop->post([&called = writer] { called.call_for_commit(); });
   }
   writer.waiting_.push_back(this);
   return true;
@@ -42,6 +42,14 @@ BatchWriter::BatchWriter(Backend& backend)
     : backend_{backend}, db_{backend.database()}, thread_{[this] { work(); }} {}
 
 BatchWriter::~BatchWriter() { close(); }
+
+void BatchWriter::call_for_commit() {
+  {
+    const std::scoped_lock lock{mutex_};
+    is_called_for_ = !waiting_.empty();
+  }
+  changed_.notify_one();
+}
 
 void BatchWriter::close() {
   {
@@ -62,14 +70,13 @@ void BatchWriter::work() {
   while (true) {
     {
       std::unique_lock lock{mutex_};
-      const auto ready = [&] { return unfinished || closing_ || !waiting_.empty(); };
-      is_idle_ = true;
+      const auto ready = [&] { return unfinished || closing_ || is_called_for_; };
       if (longest_rest) {
         changed_.wait_for(lock, *longest_rest, ready);
       } else {
         changed_.wait(lock, ready);
       }
-      is_idle_ = false;
+      is_called_for_ = false;
       if (closing_ && waiting_.empty() && !unfinished) return;
       batch.swap(waiting_);
     }

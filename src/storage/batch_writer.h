@@ -42,6 +42,7 @@ class BatchWriter {
  private:
   using Batch = std::vector<Submission*>;
 
+  void call_for_commit();
   void work();
   bool commit(const Batch& batch);
   void run_undoably(Submission& submission, Transaction& transaction);
@@ -58,7 +59,7 @@ class BatchWriter {
   std::mutex mutex_;
   std::condition_variable changed_;
   Batch waiting_;
-  bool is_idle_ = false;  // Whether the thread has to be woken.
+  bool is_called_for_ = false;
   bool closing_ = false;
   std::thread thread_;
 };
