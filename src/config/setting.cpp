@@ -35,7 +35,8 @@ boost::json::value scalar_json(const Node& node) {
     const bool is_whole = *number == std::floor(*number) && std::abs(*number) <= kAmountMax;
     return is_whole ? boost::json::value(static_cast<std::int64_t>(*number)) : *number;
   }
-  if (node.text == "true" || node.text == "false") return node.text == "true";
+  if (node.text == "true" || node.text == "True" || node.text == "TRUE") return true;
+  if (node.text == "false" || node.text == "False" || node.text == "FALSE") return false;
   return boost::json::string{node.text};
 }
 

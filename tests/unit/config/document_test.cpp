@@ -37,6 +37,16 @@ TEST_F(Yaml, NumbersMayBeSpelledInManyWays) {
   }
 }
 
+TEST_F(Yaml, FlagsMayHaveCapitals) {
+  const auto defaults =
+      deployment_of("model: demo, store: False, extra_body: {kwargs: {think: TRUE}}").body_defaults;
+  ASSERT_EQ(defaults.size(), 2U);
+  EXPECT_EQ(defaults[0].second, "false");
+  EXPECT_EQ(defaults[1].second, R"({"think":true})");
+  const Config config = config_of("plans: {pro: {prompt_caching: True}}");
+  EXPECT_TRUE(config.plans.at("pro").controls.prompt_caching.value_or(false));
+}
+
 TEST_F(Yaml, AByteOrderMarkAndAnyLineEndingLoad) {
   EXPECT_EQ(config_of("# Note\rgeneral_settings:\r  master_key: k\r").master_key, "k");
   EXPECT_EQ(config_of("\xEF\xBB\xBFgeneral_settings:\r\n  master_key: k\r\n").master_key, "k");
