@@ -41,11 +41,17 @@ constexpr auto kOwnHeaders = std::to_array<std::string_view>(
 constexpr auto kKeptParams =
     std::to_array<std::string_view>({"input", "messages", "model", "prompt", "stream"});
 
+// In the other members that weir knows, "200" can only be meant as a number.
+bool may_hold_free_text(std::string_view name) {
+  return name == "stop" || name == "response_format" || std::ranges::count(kBodyParams, name) == 0;
+}
+
 void add_default(const Setting& setting, DeploymentConfig& deployment) {
   const std::string& name = setting.node().key;
   if (std::ranges::count(kKeptParams, name) > 0) setting.error("cannot be given a default");
   std::erase_if(deployment.body_defaults, [&](const auto& member) { return member.first == name; });
-  deployment.body_defaults.emplace_back(name, json_text(setting.json()));
+  deployment.body_defaults.emplace_back(
+      name, json_text(may_hold_free_text(name) ? setting.json_as_written() : setting.json()));
 }
 
 void add_header(const Setting& setting, DeploymentConfig& deployment) {

@@ -19,6 +19,7 @@ struct Node {
   Kind kind = Kind::null;
   bool quoted = false;
   bool anchored = false;
+  bool from_variable = false;
   int line = 1;     // In a map, that of the key.
   std::string key;  // In a map.
   std::string text;

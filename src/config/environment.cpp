@@ -30,7 +30,7 @@ void Environment::substitute(Node& node) const {
   const std::string value = get(name);
   node.kind = value.empty() ? Node::Kind::unset : Node::Kind::scalar;
   node.text = value.empty() ? name : value;
-  node.quoted = true;
+  node.from_variable = true;
 }
 
 }  // namespace weir::config

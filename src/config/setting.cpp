@@ -161,22 +161,26 @@ std::vector<Setting> Setting::members() const {
   return members;
 }
 
-boost::json::value Setting::json() const { return json(false); }
+boost::json::value Setting::json() const { return json(KeptText::none); }
 
-boost::json::value Setting::json(bool quotes_mean_text) const {
+boost::json::value Setting::json_as_written() const { return json(KeptText::quoted); }
+
+boost::json::value Setting::json(KeptText kept) const {
   if (!*this || !is_set()) return nullptr;
-  quotes_mean_text = quotes_mean_text || holds_names(node_->key);
+  if (holds_names(node_->key)) kept = KeptText::quoted_and_variables;
   if (node_->kind == Kind::list) {
     boost::json::array array;
-    for (const Setting& item : items()) array.push_back(item.json(quotes_mean_text));
+    for (const Setting& item : items()) array.push_back(item.json(kept));
     return array;
   }
   if (node_->kind == Kind::map) {
     boost::json::object object;
-    for (const Setting& each : members()) object[each.node_->key] = each.json(quotes_mean_text);
+    for (const Setting& each : members()) object[each.node_->key] = each.json(kept);
     return object;
   }
-  if (node_->quoted && quotes_mean_text) return boost::json::string{node_->text};
+  const bool is_text = node_->from_variable ? kept == KeptText::quoted_and_variables
+                                            : node_->quoted && kept != KeptText::none;
+  if (is_text) return boost::json::string{node_->text};
   return scalar_json(*node_);
 }
 

@@ -49,6 +49,8 @@ class Setting {
 
   // The value as the API would receive it, so that one reader serves both.
   [[nodiscard]] boost::json::value json() const;
+  // The same, but what the file has in quotes stays text, whatever it looks like.
+  [[nodiscard]] boost::json::value json_as_written() const;
   template <typename Reader>
   [[nodiscard]] auto read(Reader reader) const {
     using Value = typename decltype(reader(json(), path_))::value_type;
@@ -60,10 +62,13 @@ class Setting {
   }
 
  private:
+  // Which scalars stay text though they look like a number or a flag.
+  enum class KeptText : std::uint8_t { none, quoted, quoted_and_variables };
+
   [[nodiscard]] Setting below(const Node* child, std::string path) const;
   [[nodiscard]] bool is_set() const;
   [[nodiscard]] bool is(Node::Kind kind, std::string_view problem) const;
-  [[nodiscard]] boost::json::value json(bool quotes_mean_text) const;
+  [[nodiscard]] boost::json::value json(KeptText kept) const;
 
   const Node* node_;
   std::string path_;

@@ -47,6 +47,19 @@ TEST_F(Yaml, FlagsMayHaveCapitals) {
   EXPECT_TRUE(config.plans.at("pro").controls.prompt_caching.value_or(false));
 }
 
+TEST_F(Yaml, QuotedTextInACallsDefaultsStaysText) {
+  variables = {{"DEPTH", "5"}};
+  const auto defaults = deployment_of(
+                            "model: demo, max_tokens: '200', stop: ['1.', '007', 'true'], "
+                            "extra_body: {user: '12345', depth: 'os.environ/DEPTH'}")
+                            .body_defaults;
+  ASSERT_EQ(defaults.size(), 4U);
+  EXPECT_EQ(defaults[0].second, "200");
+  EXPECT_EQ(defaults[1].second, R"(["1.","007","true"])");
+  EXPECT_EQ(defaults[2].second, R"("12345")");
+  EXPECT_EQ(defaults[3].second, "5");
+}
+
 TEST_F(Yaml, AByteOrderMarkAndAnyLineEndingLoad) {
   EXPECT_EQ(config_of("# Note\rgeneral_settings:\r  master_key: k\r").master_key, "k");
   EXPECT_EQ(config_of("\xEF\xBB\xBFgeneral_settings:\r\n  master_key: k\r\n").master_key, "k");
