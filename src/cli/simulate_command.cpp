@@ -6,6 +6,7 @@
 #include "cli/data_options.h"
 #include "cli/display.h"
 #include "cli/subcommands.h"
+#include "cli/terms.h"
 #include "config/setting.h"
 #include "routing/router.h"
 #include "simulation/simulation.h"
@@ -96,7 +97,9 @@ json::value replay_ledger(const Arguments& given) {
   for (const auto& [option, field] : kLedgerOptions) {
     if (given.has(option)) body[field] = given.text(option);
   }
-  return Client{given}.post("/simulate", body);
+  const Client client{given};
+  if (given.has("key")) body["key"] = find_key(client, given.text("key"));
+  return client.post("/simulate", body);
 }
 
 double refused_share(const json::value& counts) {

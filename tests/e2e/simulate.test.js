@@ -161,6 +161,9 @@ test("the command replays the ledger, and takes a named plan for a trace", async
   assert.match(stdout, /user ada +5 +3 +0 +0 +2000 tokens per day +2027-01-13 14:00/);
   assertHas(JSON.parse(traced.stdout), { plan: "one", calls: 2, refused: 1 });
   assert.equal((await run("--plan", "none")).exit, 5);
+  ok(await meterFor(weir, await weir.makeKey({ key_alias: "bot" })).settle("r"));
+  const byAlias = await run("--plan", "one", "--key", "bot", "--json");
+  assertHas(JSON.parse(byAlias.stdout), { calls: 1 });
 });
 
 test("the route takes a trace, spend logs among them, and refuses what is wrong", async (t) => {
