@@ -34,7 +34,7 @@ json::object spend_row(const Entry& entry, const EntryPage& page, const Accounts
   }
   const auto amended = page.amended.find(entry.amends);
   const TokenUsage& usage = entry.usage;
-  const bool by_master_key = entry.owners.key == kNobody && entry.outcome != Outcome::compensation;
+  const bool by_master_key = entry.owners.key == kNobody && !is_one_owners(entry.outcome);
   return {{"request_id", entry.id.text()},
           {"call_type", call_type(entry)},
           {"api_key", by_master_key ? "master_key" : name(entry.owners.key)},

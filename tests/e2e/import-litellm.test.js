@@ -104,6 +104,11 @@ test("existing keys keep working, under their limits and with this period's spen
   assert.deepEqual((await keyInfo("slow")).metadata, { owner: "Zoë" });
   const used = async (scope) => (await weir.limit("sk-app", { scope })).used;
   assert.deepEqual([await used("user"), await used("team")], [70, 9.5]);
+  const logs = ok(await weir.get("/spend/logs?team_id=red"));
+  assertHas(
+    logs.find((row) => row.outcome === "imported"),
+    { spend: 9.5, api_key: null },
+  );
   const { team_info } = ok(await weir.get("/team/info?team_id=red"));
   assertHas(team_info.members_with_roles[0], { user_id: "ada", role: "admin" });
   for (const alias of ["app", "stale", "slow"]) assertServed(await weir.chat(`sk-${alias}`));
