@@ -5,6 +5,7 @@
 #include "accounts/accounts.h"
 #include "api/answer.h"
 #include "api/routes.h"
+#include "api/usage_routes.h"
 #include "core/background.h"
 #include "ledger/ledger.h"
 #include "ledger/search.h"
@@ -220,7 +221,12 @@ Task<Result<Reply>> all_logs(Call& call) {
                       kUnpagedLogsMax)};
     }
     page->entries.clear();
-    sums = co_await call.services.ledger.usage(*owner, search->from, search->to);
+    const Window span{search->from, search->to};
+    if (search->with_compensation) {
+      sums = co_await call.services.ledger.usage(*owner, span.start, span.end);
+    } else {
+      sums = co_await use_as_it_was(call.services.ledger, *owner, span);
+    }
     if (!sums) co_return sums.error();
   }
   std::string text;

@@ -47,7 +47,8 @@ json::array json_rows(const History& history) {
   return rows;
 }
 
-// Without what compensation took off it, which is not spread over the hours as the use was.
+}  // namespace
+
 Task<Result<std::vector<Rollup>>> use_as_it_was(Ledger& ledger, OwnerId owner, Window span) {
   Result<std::vector<Rollup>> rollups = co_await ledger.usage(owner, span.start, span.end);
   if (!rollups) co_return rollups;
@@ -60,8 +61,6 @@ Task<Result<std::vector<Rollup>>> use_as_it_was(Ledger& ledger, OwnerId owner, W
   if (const Result<> read = co_await ledger.store().read(put_back); !read) co_return read.error();
   co_return rollups;
 }
-
-}  // namespace
 
 Task<Result<Reply>> usage_history(Call& call) {
   Fields query = call.query();

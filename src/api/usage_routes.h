@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/router.h"
+#include "ledger/totals.h"
 #include "quota/standing.h"
 
 namespace weir {
@@ -24,6 +25,9 @@ Result<std::string> choose_view(Call& call, Fields& query);
 json::object usage_json(const Caller& caller, const Standings& standings);
 
 Task<Result<Reply>> with_limit_headers(Call& call, Quota& quota, Task<Result<Reply>> handler);
+
+// Without what compensation took off it, which is not spread over the hours as the use was.
+Task<Result<std::vector<Rollup>>> use_as_it_was(Ledger& ledger, OwnerId owner, Window span);
 
 Task<Result<Reply>> usage_history(Call& call);
 Handler usage_stream(Quota& quota);

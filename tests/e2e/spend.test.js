@@ -103,8 +103,9 @@ test("logs are filtered, sorted, paged and summed by day", async (t) => {
 });
 
 test("past 100,000 rows the unpaged log refuses, and its summary still adds up", async (t) => {
-  const { weir } = await setup(t, { now: NOON });
-  const { settlement } = meterFor(weir, await weir.makeKey());
+  const { weir, clock } = await setup(t, { now: NOON });
+  const key = await weir.makeKey({ limits: [{ unit: "usd", per: "month", limit: 1000 }] });
+  const { settlement } = meterFor(weir, key);
   for (let batch = 0; batch < 101; batch++) {
     ok(
       await weir.post(
@@ -115,8 +116,16 @@ test("past 100,000 rows the unpaged log refuses, and its summary still adds up",
   }
   assert.match(assertError(await weir.get("/spend/logs"), 400), /\/spend\/logs\/v2/);
   assert.equal(ok(await weir.get("/spend/logs/v2")).total, 101_000);
-  const [day] = ok(await weir.get("/spend/logs?start_date=2027-01-13&end_date=2027-01-13"));
-  assertHas(day, { spend: 111.1, users: null });
+  const day = async (query = "") =>
+    ok(await weir.get(`/spend/logs?start_date=2027-01-13&end_date=2027-01-13&${query}`))[0];
+  assertHas(await day(), { spend: 111.1, users: null });
+
+  clock.advance(DAY);
+  const range = { from: "2027-01-13", to: "2027-01-14" };
+  ok(await weir.post("/incidents", { id: "i", title: "Trouble", ...range }));
+  ok(await weir.post("/incidents/i/apply", { compensation: { strategy: "refund" } }));
+  assertHas(await day(`api_key=${key}`), { spend: 0 });
+  assertHas(await day(`api_key=${key}&compensation=false`), { spend: 111.1 });
 });
 
 test("models are described without their keys, and without being called", async (t) => {
