@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "accounts/accounts.h"
@@ -140,20 +141,43 @@ struct Day {
 };
 using Days = std::map<std::chrono::sys_days, Day>;
 
+void add_to_day(Days& all, Time time, const std::string& model, const Owners& owners,
+                Nanodollars cost) {
+  Day& day = all[std::chrono::floor<days>(time)];
+  add_money_to(day.spend, cost);
+  add_money_to(day.models[model], cost);
+  if (owners.user != kNobody) add_money_to(day.users[owners.user], cost);
+  if (owners.key != kNobody) add_money_to(day.keys[owners.key], cost);
+}
+
 Days days_of(const std::vector<Entry>& entries, const std::vector<Rollup>& rollups) {
   Days all;
-  const auto add = [&](Time time, const std::string& model, Nanodollars cost) -> Day& {
-    Day& day = all[std::chrono::floor<days>(time)];
-    add_money_to(day.spend, cost);
-    add_money_to(day.models[model], cost);
-    return day;
-  };
-  for (const Rollup& rollup : rollups) add(rollup.bucket, rollup.model, rollup.totals.cost);
-  for (const Entry& entry : entries) {
-    Day& day = add(entry.id.time, entry.model, entry.cost);
-    if (entry.owners.user != kNobody) add_money_to(day.users[entry.owners.user], entry.cost);
-    if (entry.owners.key != kNobody) add_money_to(day.keys[entry.owners.key], entry.cost);
+  for (const Rollup& rollup : rollups)
+    add_to_day(all, rollup.bucket, rollup.model, {}, rollup.totals.cost);
+  for (const Entry& entry : entries)
+    add_to_day(all, entry.id.time, entry.model, entry.owners, entry.cost);
+  return all;
+}
+
+// `sums` are the gateway's for the search, and show where its entries lie. Empty if there are too
+// many.
+std::optional<Days> read_gateway_days(Database& db, const EntrySearch& search,
+                                      const std::vector<Rollup>& sums) {
+  Days all;
+  if (sums.empty()) return all;
+  const std::int64_t first = std::ranges::min(sums, {}, &Rollup::first_sequence).first_sequence;
+  const std::int64_t last = std::ranges::max(sums, {}, &Rollup::last_sequence).last_sequence;
+  Rows rows = db.query(
+      "SELECT admitted_at, model, key_id, user_id, cost FROM entries WHERE sequence BETWEEN ? AND "
+      "? AND admitted_at >= ? AND admitted_at < ? AND outcome < ? LIMIT ?",
+      first, last, search.from, search.to, static_cast<std::int64_t>(Outcome::compensation),
+      kUnpagedLogsMax + 1);
+  std::int64_t count = 0;
+  for (; rows.next(); ++count) {
+    add_to_day(all, rows.time(0), std::string{rows.text(1)},
+               {.key = rows.integer(2), .user = rows.integer(3)}, rows.integer(4));
   }
+  if (count > kUnpagedLogsMax) return std::nullopt;
   return all;
 }
 
@@ -198,6 +222,21 @@ std::optional<OwnerId> summed_owner(const EntrySearch& search) {
   return std::max({kGateway, key, user, team});
 }
 
+// The usual summary and the longest, so it does not read whole entries as a search does.
+Task<Result<Reply>> gateway_summary(Call& call, const EntrySearch& search) {
+  const Result<std::vector<Rollup>> sums =
+      co_await call.services.ledger.usage(kGateway, search.from, search.to);
+  if (!sums) co_return sums.error();
+  const auto read = [&](Database& db) -> Result<Reply> {
+    const std::optional<Days> by_owner = read_gateway_days(db, search, *sums);
+    const Accounts& accounts = call.services.accounts;
+    return text_reply("application/json", by_owner
+                                              ? summary_text(*by_owner, true, accounts)
+                                              : summary_text(days_of({}, *sums), false, accounts));
+  };
+  co_return co_await call.services.store.read(read);
+}
+
 Task<Result<Reply>> all_logs(Call& call) {
   Fields query = call.query();
   const bool summarize = query.flag("summarize").value_or(true) &&
@@ -205,6 +244,8 @@ Task<Result<Reply>> all_logs(Call& call) {
                          call.parameters.contains("end_date");
   Result<EntrySearch> search = co_await read_search(call, query);
   if (!search) co_return search.error();
+  const std::optional<OwnerId> owner = summed_owner(*search);
+  if (summarize && owner == kGateway) co_return co_await gateway_summary(call, *search);
   search->limit = kUnpagedLogsMax + 1;
   Result<EntryPage> page = co_await search_entries(call.services.ledger, *search);
   if (!page) co_return page.error();
@@ -212,7 +253,6 @@ Task<Result<Reply>> all_logs(Call& call) {
   const bool complete = std::ssize(page->entries) <= kUnpagedLogsMax;
   Result<std::vector<Rollup>> sums;
   if (!complete) {
-    const std::optional<OwnerId> owner = summed_owner(*search);
     if (!summarize || !owner) {
       co_return Error{
           Cause::invalid_request,

@@ -98,6 +98,8 @@ test("logs are filtered, sorted, paged and summed by day", async (t) => {
     [token]: spend,
   });
   assert.deepEqual(ok(await weir.get(dates)), [day("2027-01-13", 0.001), day("2027-01-14", 0.003)]);
+  assert.deepEqual(ok(await weir.get(`${dates}&user_id=u`)), ok(await weir.get(dates)));
+  assert.deepEqual(ok(await weir.get("/spend/logs?start_date=2027-01-01&end_date=2027-01-02")), []);
   assert.equal(ok(await weir.get(`${dates}&summarize=false`))[0].provider_id, "r2800");
   assert.match(assertError(await weir.get("/spend/logs?start_date=monday"), 400), /^start_date/);
 });
