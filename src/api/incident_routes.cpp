@@ -72,6 +72,30 @@ Result<Incident> updated_incident(Call& call, Database& db) {
   return incidents::post_update(db, call.segment, call.body.as_object(), call.now);
 }
 
+// Likely misspellings. They are not refused, since the ledger also has plans and models that have
+// left the config, and metered models that were never in it.
+json::object unknown_names(Database& db, const Config& config, const Incident& incident,
+                           const incidents::Impact& impact) {
+  std::vector<std::string> models = incident.models;
+  std::vector<std::string> plans = incident.plans;
+  const auto know_model = [&](std::string_view name) {
+    std::erase_if(models,
+                  [&](const std::string& pattern) { return matches_pattern(pattern, name); });
+  };
+  for (const DeploymentConfig& deployment : config.deployments) know_model(deployment.model_name);
+  std::erase_if(plans, [&](const std::string& name) {
+    return config.plans.contains(name) || find_record(db, Kind::plan, name).has_value();
+  });
+  if (!models.empty() || !plans.empty()) {
+    for (const incidents::Affected* owner : impact.owners(false)) {
+      for (const std::string* model : owner->models) know_model(*model);
+      for (const std::string* plan : owner->plans) std::erase(plans, *plan);
+    }
+  }
+  return {{"models", json::array(models.begin(), models.end())},
+          {"plans", json::array(plans.begin(), plans.end())}};
+}
+
 // What of an impact is asked for.
 struct ImpactView {
   Page page;
@@ -79,11 +103,6 @@ struct ImpactView {
   bool as_csv = false;
   std::string_view table;
 
-  [[nodiscard]] Reply reply(const incidents::Impact& impact, const std::string& id) const {
-    return as_csv ? csv(impact, id) : json_reply(paged(impact));
-  }
-
- private:
   [[nodiscard]] Reply csv(const incidents::Impact& impact, const std::string& id) const {
     Reply reply = text_reply("text/csv; charset=utf-8", "");
     if (table == "plan") {
@@ -143,7 +162,13 @@ Task<Result<Reply>> show_impact(Call& call, Compensator& compensator) {
       [&](Database& db, ReadProgress& progress) -> Result<> {
     const incidents::Impact impact{db, *incident, call.services.accounts.directory(), call.now,
                                    progress};
-    reply = view.reply(impact, incident->id);
+    if (view.as_csv) {
+      reply = view.csv(impact, incident->id);
+    } else {
+      json::object shown = view.paged(impact);
+      shown["unknown"] = unknown_names(db, *call.services.config(), *incident, impact);
+      reply = json_reply(std::move(shown));
+    }
     return {};
   };
   const Result<> was_read = co_await compensator.surveyor().read(*incident, call.now, read);

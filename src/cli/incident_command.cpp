@@ -160,6 +160,14 @@ void print_impact(const json::value& impact) {
                     shown(totals, "given_nothing")));
   }
   if (at(totals, "over_ceiling") == true) say("That is over the incident's ceiling.");
+  for (const json::value& name : items(at(at(impact, "unknown"), "models"))) {
+    say(fmt::format("The model '{}' is not in model_list, and matches no one. Is it misspelt?",
+                    shown(name)));
+  }
+  for (const json::value& name : items(at(at(impact, "unknown"), "plans"))) {
+    say(fmt::format("The plan '{}' does not exist, and matches no one. Is it misspelt?",
+                    shown(name)));
+  }
   note_more_pages(at(impact, "page"), at(impact, "total_pages"));
 }
 

@@ -43,6 +43,9 @@ test("an incident is declared, previewed and applied once, and leaves a receipt"
   assert.match(await cli.text("incident show inc-7"), /resolved.*Quotas are restored\./s);
   assert.equal(ok(await weir.get("/status")).status, "operational");
   await cli.fails("incident show inc-8", 5, /inc-8/);
+
+  await cli.text("incident declare --id slip --from 2027-01-13 --title x --plan por --model gtp");
+  assert.match(await cli.text("incident impact slip"), /model 'gtp' is not.*plan 'por' does not/s);
 });
 
 test("each command prints a table for people, and one line of JSON for scripts", async (t) => {

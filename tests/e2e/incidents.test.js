@@ -7,6 +7,7 @@ import {
   assertOutOfQuota,
   DAY,
   HOUR,
+  MODEL,
   ok,
   serial,
   until,
@@ -129,6 +130,25 @@ test("impact shows who was charged and refused, and changes nothing", async (t) 
   const after = await impact("inc");
   assert.deepEqual(after.totals, totals);
   assert.deepEqual(after.owners[0], { ...owners[0], applied: true });
+});
+
+test("impact names the plans and models that are unknown and match no one", async (t) => {
+  const { weir, use, declare, impact, makeUser } = await setupIncidents(t);
+  ok(await weir.post("/plans", { name: "old", limits: [DAILY] }));
+  await use(await makeUser("ada", { plan: "old" }), 1000, -HOUR, { model: "only-metered" });
+  ok(await weir.post("/user/update", { user_id: "ada", plan: "pro" }));
+  ok(await weir.request("DELETE", "/plans/old", { key: weir.masterKey }));
+  await declare("all", REFUND);
+  await declare("some", REFUND, {
+    models: [MODEL, "only-*", "gtp-*"],
+    plans: ["free", "old", "por"],
+  });
+
+  const { unknown, totals } = await impact("some");
+
+  assert.deepEqual(unknown, { models: ["gtp-*"], plans: ["por"] });
+  assertHas(totals, { owners: 1, tokens: 1000 });
+  assert.deepEqual((await impact("all")).unknown, { models: [], plans: [] });
 });
 
 test("refusals are kept for 100 days", async (t) => {

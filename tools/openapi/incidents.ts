@@ -119,6 +119,7 @@ route("GET /incidents/{id}/impact", "Who was affected, and what each would get",
     incident: "string",
     compensation: "Compensation?",
     totals: { ...group, given_nothing: "integer", gives: mapOf("number"), over_ceiling: "boolean" },
+    unknown: { models: "string[]", plans: "string[]" },
     by_plan: [{ plan: "string?", ...group }],
     by_hour: [{ hour: "time", plan: "string?", ...group }],
     ...pageOf("owners", {
