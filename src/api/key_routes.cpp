@@ -52,16 +52,6 @@ Result<Answer> update_key(Call& call, Editor& editor) {
   return row_answer(editor.update(*key, given), {{"key", text_in(given, "key")}});
 }
 
-Handler set_key_blocked(bool blocked) {
-  return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
-    Fields fields = call.fields();
-    const Result<Record> key = named_record(editor.db, Kind::key, fields, "key");
-    if (!key) return first_fault(fields, key.error());
-    if (const Result<> read = fields.check(); !read) return read.error();
-    return row_answer(editor.update(*key, {{"blocked", blocked}}));
-  });
-}
-
 Result<Answer> delete_key(Call& call, Editor& editor) {
   Fields fields = call.fields();
   const bool by_alias = !fields.texts("key_aliases").empty();
@@ -124,8 +114,8 @@ void add_key_routes(Router& router) {
   router.add("POST", "/key/update", Role::admin,
              updating(find_key, taking_fields_of(Kind::key, update_key)));
   router.add("POST", "/key/delete", Role::admin, editing(delete_key));
-  router.add("POST", "/key/block", Role::admin, set_key_blocked(true));
-  router.add("POST", "/key/unblock", Role::admin, set_key_blocked(false));
+  router.add("POST", "/key/block", Role::admin, setting_blocked(Kind::key, true));
+  router.add("POST", "/key/unblock", Role::admin, setting_blocked(Kind::key, false));
   router.add("POST", "/key/regenerate", Role::admin, updating(find_key, regenerate));
   router.add("POST", "/key/{key}/regenerate", Role::admin, updating(find_key, regenerate));
 }

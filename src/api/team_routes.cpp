@@ -26,16 +26,6 @@ Result<Answer> update_team(Call& call, Editor& editor) {
                        editor.update(*team, call.body.as_object()));
 }
 
-Handler set_team_blocked(bool blocked) {
-  return editing([blocked](Call& call, Editor& editor) -> Result<Answer> {
-    Fields fields = call.fields();
-    const Result<Record> team = named_record(editor.db, Kind::team, fields, "team_id");
-    if (!team) return first_fault(fields, team.error());
-    if (const Result<> read = fields.check(); !read) return read.error();
-    return row_answer(editor.update(*team, {{"blocked", blocked}}));
-  });
-}
-
 Result<Answer> team_info(Call& call, Database& db) {
   Fields query = call.query();
   const Result<Record> team = named_record(db, Kind::team, query, "team_id");
@@ -105,8 +95,8 @@ void add_team_routes(Router& router) {
   router.add("POST", "/team/update", Role::admin,
              updating(by_name(Kind::team), taking_fields_of(Kind::team, update_team)));
   router.add("POST", "/team/delete", Role::admin, editing(delete_team));
-  router.add("POST", "/team/block", Role::admin, set_team_blocked(true));
-  router.add("POST", "/team/unblock", Role::admin, set_team_blocked(false));
+  router.add("POST", "/team/block", Role::admin, setting_blocked(Kind::team, true));
+  router.add("POST", "/team/unblock", Role::admin, setting_blocked(Kind::team, false));
   router.add("POST", "/team/member_add", Role::admin, editing(member_add));
   router.add("POST", "/team/member_delete", Role::admin, editing(member_delete));
 }

@@ -99,4 +99,14 @@ Handler updating(Finder find, RecordJob job) {
       };
 }
 
+Handler setting_blocked(Kind kind, bool blocked) {
+  return editing([kind, blocked](Call& call, Editor& editor) -> Result<Answer> {
+    Fields fields = call.fields();
+    const Result<Record> record = named_record(editor.db, kind, fields, name_field(kind));
+    if (!record) return first_fault(fields, record.error());
+    if (const Result<> read = fields.check(); !read) return read.error();
+    return row_answer(editor.update(*record, {{"blocked", blocked}}));
+  });
+}
+
 }  // namespace weir::api

@@ -15,5 +15,7 @@ Finder by_name(Kind kind);
 // An update may send back the row that it read: read-only fields are dropped if they are unchanged,
 // and refused otherwise.
 Handler updating(Finder find, RecordJob job);
+// Takes only the name of a key or a team.
+Handler setting_blocked(Kind kind, bool blocked);
 
 }  // namespace weir::api
