@@ -4,10 +4,14 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <array>
 
 namespace weir {
 namespace {
 
+// The first that an owner has is the best.
+constexpr std::array<std::string_view, 5> kAliasFields{"key_alias", "user_alias", "team_alias",
+                                                       "alias", "user_email"};
 // Fewer digits would match hashes by chance: "ada" starts one in 4,096.
 constexpr std::size_t kHashPrefixMin = 6;
 constexpr std::int64_t kCandidatesAtOnce = 500;
@@ -77,6 +81,13 @@ std::vector<OwnerId> ids_matching(Database& db, const TextSearch& search) {
 }
 
 }  // namespace
+
+std::string_view alias_of(const Record& owner) {
+  for (const std::string_view field : kAliasFields) {
+    if (const std::string_view alias = text_in(owner.fields, field); !alias.empty()) return alias;
+  }
+  return {};
+}
 
 TextMatches search_by_text(Database& db, const TextSearch& search) {
   if (search.kind == Kind::key) {

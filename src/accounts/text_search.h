@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
-
 #include "accounts/record.h"
 
 namespace weir {
 
-// What people know an owner by, besides its name. The first that it has is the best.
-inline constexpr std::array<std::string_view, 5> kAliasFields{"key_alias", "user_alias",
-                                                              "team_alias", "alias", "user_email"};
+// What people know an owner by, besides its name. Empty if it has no alias.
+std::string_view alias_of(const Record& owner);
 
 struct TextSearch {
   Kind kind = Kind::key;

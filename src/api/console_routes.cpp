@@ -32,11 +32,7 @@ Result<Answer> search_accounts(Call& call, Database& db) {
 }
 
 json::object spender_row(const Record& owner, const Spender& spender) {
-  std::string_view alias;
-  for (const std::string_view name : kAliasFields) {
-    if (alias.empty()) alias = text_in(owner.fields, name);
-  }
-  return {{"id", owner.name},         {"alias", text_or_null(alias)},
+  return {{"id", owner.name},         {"alias", text_or_null(alias_of(owner))},
           {"deleted", owner.deleted}, {"spend", to_dollars(spender.cost)},
           {"tokens", spender.tokens}, {"requests", spender.requests}};
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "accounts/text_search.h"
 #include "ledger/entry_rows.h"
 #include "quota/claims.h"
 #include "quota/rebuild.h"
@@ -29,14 +30,6 @@ PastCall past_call(const Entry& entry) {
           .cap = entry.protocol == Protocol::embeddings ? 0 : -1,
           .key = narrowed(entry.owners.key),
           .failed = entry.outcome == Outcome::provider_error};
-}
-
-std::string_view alias_of(const Record& owner) {
-  for (const std::string_view field :
-       {"key_alias", "user_alias", "user_email", "team_alias", "alias"}) {
-    if (owner.fields.contains(field)) return text_in(owner.fields, field);
-  }
-  return {};
 }
 
 // Sorts entries into the workload, newest first, so that an amendment is met before its call.
