@@ -50,9 +50,8 @@ Result<RunOrder> read_check_order(Fields fields) {
   if (options.complete && !(options.from && options.to)) {
     fields.fail("complete", "needs from and to, the times for which the log is complete");
   }
-  const std::string_view date_order = fields.choice("date_order", {"day_first", "month_first"});
-  if (date_order == "day_first") order.date_order = tables::DateOrder::day_first;
-  if (date_order == "month_first") order.date_order = tables::DateOrder::month_first;
+  order.date_order =
+      tables::date_order_named(fields.choice("date_order", {"day_first", "month_first"}));
   if (const Result<> checked = fields.check(); !checked) return checked.error();
   return order;
 }

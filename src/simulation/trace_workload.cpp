@@ -74,12 +74,6 @@ std::string name_in(tables::Row& row, TraceColumn column) {
   return valid_utf8(text);
 }
 
-tables::DateOrder date_order_of(const TraceOptions& options) {
-  using enum tables::DateOrder;
-  if (options.date_order.empty()) return unknown;
-  return options.date_order == "day_first" ? day_first : month_first;
-}
-
 class TraceSorter {
  public:
   TraceSorter(Workload& workload, Proposal& proposal, const TraceOptions& options)
@@ -167,7 +161,7 @@ Result<> read_workload(Workload& workload, std::string_view trace, Proposal& pro
                        const TraceOptions& options) {
   TraceSorter sorter{workload, proposal, options};
   tables::Reader reader{trace_layouts(), [&](tables::Row& row) { sorter.add(row); },
-                        date_order_of(options)};
+                        tables::date_order_named(options.date_order)};
   if (Result<> fed = reader.feed(trace); !fed) return fed;
   const Result<std::size_t> finished = reader.finish();
   if (!finished) return finished.error();

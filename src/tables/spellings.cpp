@@ -138,6 +138,11 @@ DateOrder order_shown_by(std::string_view date) {
   return first > kMonths ? DateOrder::day_first : DateOrder::month_first;
 }
 
+DateOrder date_order_named(std::string_view name) {
+  if (name == "day_first") return DateOrder::day_first;
+  return name == "month_first" ? DateOrder::month_first : DateOrder::unknown;
+}
+
 Result<Time> read_time(std::string_view text, Spelling spelling) {
   if (text.find(':') == std::string_view::npos) {
     if (const Result<double> number = read_number(text, spelling)) return read_unix_time(*number);

@@ -24,5 +24,7 @@ Result<double> read_number(std::string_view text, Spelling spelling);
 Result<Time> read_time(std::string_view text, Spelling spelling);
 // Known only of a date that starts with a day and a month, and can be read in one order alone.
 DateOrder order_shown_by(std::string_view date);
+// "day_first" or "month_first". Any other name is unknown.
+DateOrder date_order_named(std::string_view name);
 
 }  // namespace weir::tables
