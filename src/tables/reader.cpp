@@ -1,9 +1,6 @@
 #include "tables/reader.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 
 namespace weir::tables {
 namespace {
@@ -62,20 +59,6 @@ Result<std::size_t> Reader::finish() {
   if (!format_) return Error{Cause::invalid_request, "The file is empty.", "file"};
   if (const Result<> finished = format_->finish(); !finished) return finished.error();
   return format_->layout();
-}
-
-Result<std::size_t> read_file(const std::filesystem::path& path, Reader& reader) {
-  constexpr std::size_t kPieceBytes = std::size_t{64} * 1024;
-  std::ifstream file{path, std::ios::binary};
-  std::string piece(kPieceBytes, '\0');
-  while (file) {
-    file.read(piece.data(), std::ssize(piece));
-    const Result<> fed = reader.feed({piece.data(), static_cast<std::size_t>(file.gcount())});
-    if (!fed) return fed.error();
-  }
-  if (file.eof()) return reader.finish();
-  return Error{Cause::invalid_request,
-               "The file cannot be read: " + std::generic_category().message(errno) + ".", "file"};
 }
 
 }  // namespace weir::tables

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
 #include "tables/formats.h"
@@ -32,8 +31,5 @@ class Reader {
   bool after_return_ = false;
   std::int64_t line_ = 0;
 };
-
-// Reads a whole file, or a pipe.
-Result<std::size_t> read_file(const std::filesystem::path& path, Reader& reader);
 
 }  // namespace weir::tables
