@@ -22,7 +22,7 @@ void steer(Router& router, const Config& config, const Ledger& ledger, Database&
     if (budget != each.limits.end()) {
       const auto [start, end] = calendar.window(budget->per, now);
       for (const Rollup& rollup : ledger.usage(db, owner, start, end)) {
-        spent += rollup.totals.cost;
+        add_money_to(spent, rollup.totals.cost);
       }
       Claim level{.cell = cell_for(*budget, owner, calendar, now), .charge = spent};
       level.cell.from_ledger = false;
