@@ -63,10 +63,12 @@ class Filter {
       add(*search.failed ? "outcome =" : "outcome !=",
           static_cast<std::int64_t>(Outcome::provider_error));
     }
-    // Compensation is no part of the gateway's use, and several owners get it for the same call.
-    if (!search.with_compensation || search.master_key ||
-        narrowest_owner(search.owners) == kGateway) {
-      add("outcome <>", static_cast<std::int64_t>(Outcome::compensation));
+    // Compensation and imports are no part of the gateway's use: several owners have one for the
+    // same call.
+    const bool is_gateways = search.master_key || narrowest_owner(search.owners) == kGateway;
+    if (is_gateways || !search.with_compensation) {
+      add(is_gateways ? "outcome <" : "outcome <>",
+          static_cast<std::int64_t>(Outcome::compensation));
     }
     if (search.min_cost) add("cost >=", *search.min_cost);
     if (search.max_cost) add("cost <=", *search.max_cost);

@@ -47,6 +47,15 @@ TEST_F(SearchTest, FiltersByEachField) {
   EXPECT_THAT(inputs_found({.from = kNoon + 1us, .to = kNoon + 1h}), ElementsAre(2));
 }
 
+TEST_F(SearchTest, ShowsAnImportToItsOwnerAlone) {
+  std::vector entries{entry_of(1, kNoon, 1), entry_of(2, kNoon, 2), entry_of(1, kNoon, 3)};
+  entries[1].outcome = Outcome::imported;
+  ASSERT_TRUE(append(entries));
+
+  EXPECT_THAT(inputs_found({}), ElementsAre(3, 1));
+  EXPECT_THAT(inputs_found({.owners = {.key = 2}, .with_compensation = false}), ElementsAre(2));
+}
+
 TEST_F(SearchTest, OrdersPagesAndCounts) {
   for (const int input : {30, 10, 50, 20, 40}) ASSERT_TRUE(append({entry_of(1, kNoon, input)}));
 
