@@ -35,10 +35,15 @@ json::object parse_limit(const std::string& text) {
   return limit;
 }
 
-bool limit_the_same(const json::value& first, const json::value& second) {
+bool is_hard(const json::value& limit) {
+  return at(limit, "mode") != "soft" && at(limit, "mode") != "shadow";
+}
+
+// A soft or shadow limit stands beside a hard one, so that trying one out lifts nothing.
+bool replaces(const json::value& change, const json::value& limit) {
   constexpr std::array kSubject{"unit", "per", "scope", "models"};
-  return std::ranges::all_of(kSubject,
-                             [&](auto name) { return at(first, name) == at(second, name); });
+  const auto is_same = [&](const char* name) { return at(change, name) == at(limit, name); };
+  return std::ranges::all_of(kSubject, is_same) && (is_hard(change) || !is_hard(limit));
 }
 
 json::array changed_limits(json::array limits, const std::vector<std::string>& changes) {
@@ -46,7 +51,7 @@ json::array changed_limits(json::array limits, const std::vector<std::string>& c
     const json::value change = parse_limit(text);
     const auto* const kept_end =
         std::remove_if(limits.begin(), limits.end(),
-                       [&](const json::value& limit) { return limit_the_same(limit, change); });
+                       [&](const json::value& limit) { return replaces(change, limit); });
     const bool removes = at(change, "limit") == "none";
     if (removes && kept_end == limits.end()) {
       throw Failure{Exit::not_found, fmt::format("there is no limit on {} among its own `limits`",
