@@ -80,7 +80,10 @@ json::object read_key_fields(Section& section, std::span<const std::string_view>
   read_limit_fields(fields, section.setting().path() + ".", problems);
   section.setting().errors(problems);
   if (const Setting duration = section["duration"]; duration.read(read_period)) {
-    fields["duration"] = duration.json();
+    // The API takes 1d but not day, and no duration for a key that lasts.
+    const std::string& text = duration.node().text;
+    const std::string one = "1" + text.substr(0, text == "month" ? 2 : 1);
+    if (text != "total") fields["duration"] = absl::ascii_isdigit(text.front()) ? text : one;
   }
   return fields;
 }

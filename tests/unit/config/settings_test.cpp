@@ -103,6 +103,16 @@ litellm_settings:
   EXPECT_EQ(config.key_field_ceilings, boost::json::parse(R"({"max_budget": 100})"));
 }
 
+TEST_F(Settings, AKeysDurationIsGivenAsTheApiTakesIt) {
+  const auto fields_for = [&](const std::string& duration) {
+    const std::string yaml = "litellm_settings: {default_key_generate_params: {duration: ";
+    return config_of(yaml + duration + "}}").default_key_fields;
+  };
+  EXPECT_EQ(fields_for("minute"), boost::json::parse(R"({"duration":"1m"})"));
+  EXPECT_EQ(fields_for("month"), boost::json::parse(R"({"duration":"1mo"})"));
+  EXPECT_EQ(fields_for("total"), boost::json::parse("{}"));
+}
+
 TEST_F(Settings, ABudgetCannotBeGivenTwice) {
   EXPECT_THAT(
       load("limits: [{unit: usd, per: total, limit: 1}]\nlitellm_settings: {max_budget: 2}").errors,
