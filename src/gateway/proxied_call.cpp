@@ -272,6 +272,7 @@ Task<> ProxiedCall::attempt() {
   const Nanodollars wasted = entry_.operator_cost;
   id_ = hold_->id.text();
   entry_ = blank_entry();
+  entry_.shape = shape_of_prompt().encoded();  // Now, while the body is in the processor's cache.
   if (turn_) recording_ = {.request_id = id_};
   Relay::Options options{
       .protocol = protocol_,

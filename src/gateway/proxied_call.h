@@ -34,7 +34,7 @@ class ProxiedCall final : public Visit, private Applicant {
   Task<> measure(const Relay& relay);
   [[nodiscard]] RequestShape shape_of_prompt() const;
   [[nodiscard]] std::uint64_t shape_key() const;
-  void describe_shape(const Response& response);
+  void complete_shape(const Response& response);
   // A call that made an attempt always leaves through this.
   Task<> conclude(Relay& relay);
   Task<Result<>> settle();

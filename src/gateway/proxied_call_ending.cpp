@@ -25,12 +25,6 @@ void forget_body(Request& request) {
   request.layout = {.attachments = std::move(request.layout.attachments)};
 }
 
-RequestShape decoded_shape(std::string_view bytes) {
-  RequestShape shape;
-  shape.decode(bytes);
-  return shape;
-}
-
 }  // namespace
 
 // Counting costs more than all the rest of a call, so a prompt is kept while there is room.
@@ -40,7 +34,6 @@ Task<> ProxiedCall::on_stream() {
   kept_prompt_.reset();
 
   co_await count_input();
-  entry_.shape = shape_of_prompt().encoded();
   forget_body(request_);
   exchange_.free_body();
   if (rewritten_) {
@@ -67,7 +60,7 @@ Task<> ProxiedCall::measure(const Relay& relay) {
     }
     bill(entry, response, *catalogue_, *target_, own_count, request().service_tier);
   }
-  describe_shape(response);
+  complete_shape(response);
 }
 
 // Of the caller's own body unless that was trimmed, since the cache markers that weir adds move.
@@ -80,13 +73,13 @@ std::uint64_t ProxiedCall::shape_key() const {
   return RequestShape::key_for(key(), gateway_.fingerprint_key);
 }
 
-void ProxiedCall::describe_shape(const Response& response) {
-  RequestShape shape = request_.body.empty() ? decoded_shape(entry_.shape) : shape_of_prompt();
-  if (request_.store) shape.name_response(response.id(), shape_key());
-  shape.head.stored_tokens =
+void ProxiedCall::complete_shape(const Response& response) {
+  RequestShape::Head head = RequestShape::head_in(entry_.shape);
+  if (request_.store) head.name_response(response.id(), shape_key());
+  head.stored_tokens =
       static_cast<std::uint32_t>(std::min<std::int64_t>(history_tokens_, UINT32_MAX));
-  shape.head.cut_at_cap = response.was_cut_at_cap();
-  entry_.shape = shape.encoded();
+  head.cut_at_cap = response.was_cut_at_cap();
+  RequestShape::replace_head(entry_.shape, head);
 }
 
 Task<> ProxiedCall::conclude(Relay& relay) {

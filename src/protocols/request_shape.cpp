@@ -168,8 +168,18 @@ RequestShape RequestShape::of(const Request& request, std::uint64_t key) {
   return shape;
 }
 
-void RequestShape::name_response(std::string_view id, std::uint64_t key) {
-  head.response = id_hash(id, key);
+void RequestShape::Head::name_response(std::string_view id, std::uint64_t key) {
+  response = id_hash(id, key);
+}
+
+RequestShape::Head RequestShape::head_in(std::string_view bytes) {
+  Head head;
+  take_raw(bytes, head);
+  return head;
+}
+
+void RequestShape::replace_head(std::string& bytes, const Head& head) {
+  bytes.replace(0, sizeof head, reinterpret_cast<const char*>(&head), sizeof head);
 }
 
 std::string RequestShape::encoded() const {

@@ -46,6 +46,8 @@ struct RequestShape {
     std::uint8_t cut_at_cap : 1 = 0;    // Of the response.
     std::uint8_t spare : 5 = 0;
     EndingSketch ending;
+
+    void name_response(std::string_view id, std::uint64_t key);
   };
 
   Head head;
@@ -59,11 +61,13 @@ struct RequestShape {
   // Between its first 8 KB and its last 4 KB a prompt is only sampled, so a small change there that
   // keeps the length can go unseen.
   static RequestShape of(const Request& request, std::uint64_t key);
-  void name_response(std::string_view id, std::uint64_t key);
 
   [[nodiscard]] std::string encoded() const;
   // False unless the bytes came from encoded().
   bool decode(std::string_view bytes);
+  // These take what encoded() gave.
+  static Head head_in(std::string_view bytes);
+  static void replace_head(std::string& bytes, const Head& head);
 };
 
 }  // namespace weir
