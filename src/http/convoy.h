@@ -19,7 +19,9 @@ class Convoy {
 
   // Lets the others catch up. A task with much in hand goes on alone, while that is still cached.
   Halt halt(std::size_t bytes_in_hand) {
-    return {{}, is_moving_ && bytes_in_hand <= kBytesMax ? this : nullptr};
+    if (!is_moving_ || bytes_in_hand > kTaskBytesMax) return {};
+    bytes_ += bytes_in_hand;
+    return {{}, this};
   }
 
   // Calls `start` with each number below `count`, and returns once every task that this set off
@@ -29,14 +31,15 @@ class Convoy {
     is_moving_ = true;
     for (std::size_t i = 0; i < count; ++i) {
       start(i);
-      if (halted_.size() >= kTasksMax) move_on();
+      if (halted_.size() >= kTasksMax || bytes_ >= kBytesMax) move_on();
     }
     move_on();
     is_moving_ = false;
   }
 
  private:
-  static constexpr std::size_t kBytesMax = std::size_t{3} * 1024;
+  static constexpr std::size_t kTaskBytesMax = std::size_t{64} * 1024;
+  static constexpr std::size_t kBytesMax = std::size_t{256} * 1024;  // Well within a core's cache.
   static constexpr std::size_t kTasksMax = 64;
 
   void move_on() {
@@ -45,10 +48,12 @@ class Convoy {
       for (const auto task : going_) task.resume();
       going_.clear();
     }
+    bytes_ = 0;
   }
 
   std::vector<std::coroutine_handle<>> halted_;
   std::vector<std::coroutine_handle<>> going_;
+  std::size_t bytes_ = 0;
   bool is_moving_ = false;
 };
 
