@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "core/turns.h"
+
 namespace weir {
 namespace {
 
@@ -69,6 +71,7 @@ void Checkpointer::after_commit(int pages_in_log) {
 }
 
 void Checkpointer::work(sqlite3* connection) {
+  take_short_turns();
   int synced = 0;
   for (State state = state_; state != State::stopping; state = state_) {
     if (state != State::moving) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -16,7 +17,7 @@ namespace weir {
 namespace {
 
 constexpr int kBusyTimeoutMs = 5000;
-constexpr unsigned kRowsPerTurn = 128;
+constexpr unsigned kRowsBetweenPauses = 16;
 
 DamagedDatabase damage_to(const std::filesystem::path& file, std::string_view sign) {
   return DamagedDatabase{fmt::format("{} is damaged ({}); stop weir and restore it from a backup",
@@ -40,6 +41,20 @@ void check(int code, sqlite3* connection) {
 bool is_empty_file(const std::filesystem::path& file) {
   std::error_code absent;
   return std::filesystem::file_size(file, absent) == 0;
+}
+
+ssize_t write_in_turn(int file, const void* bytes, std::size_t size, off64_t offset) {
+  give_way();
+  return ::pwrite64(file, bytes, size, offset);
+}
+
+int configure_sqlite() {
+  // Memory statistics put a global lock around every allocation.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  // A checkpoint takes milliseconds, and its writes are the only places where it can pause.
+  sqlite3_vfs* files = sqlite3_vfs_find(nullptr);
+  return files->xSetSystemCall(files, "pwrite64",
+                               reinterpret_cast<sqlite3_syscall_ptr>(write_in_turn));
 }
 
 // SQLite takes a null pointer for NULL, even with no length.
@@ -72,7 +87,7 @@ class SqliteStatement final : public Statement {
   }
 
   bool step() override {
-    if (++steps_ % kRowsPerTurn == 0) give_way();
+    if (++steps_ % kRowsBetweenPauses == 0) give_way();
     const int code = sqlite3_step(statement_);
     if (code != SQLITE_ROW && code != SQLITE_DONE) check(code, connection_);
     return code == SQLITE_ROW;
@@ -108,8 +123,7 @@ class SqliteStatement final : public Statement {
 class SqliteDatabase final : public Database {
  public:
   explicit SqliteDatabase(const std::filesystem::path& file) {
-    // Memory statistics put a global lock around every allocation.
-    [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    [[maybe_unused]] static const int configured = configure_sqlite();
     // SQLite would let everyone read it. If this fails, so does the opening.
     ::mknod(file.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;

@@ -31,7 +31,7 @@ class SqliteBackend final : public Backend {
   }
 
   // A commit costs the CPU of several requests.
-  [[nodiscard]] Pace pace() const override { return {.when_busy = Micros{600}}; }
+  [[nodiscard]] Pace pace() const override { return {.when_busy = Micros{500}}; }
 
  private:
   std::filesystem::path file_;
