@@ -15,6 +15,7 @@ constexpr int kNonceBytes = 12;
 constexpr int kTagBytes = 16;
 
 using Cipher = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
+using Hasher = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
 unsigned char* raw(char* data) { return reinterpret_cast<unsigned char*>(data); }
 const unsigned char* raw(const char* data) { return reinterpret_cast<const unsigned char*>(data); }
@@ -43,11 +44,13 @@ bool finish(const Cipher& cipher) {
 }  // namespace
 
 Digest sha256(std::string_view data) {
-  // Looking the algorithm up costs more than hashing a key.
+  // Looking the algorithm up, or making a hasher, costs more than hashing a key.
   static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  thread_local const Hasher hasher{EVP_MD_CTX_new(), EVP_MD_CTX_free};
   Digest digest{};
-  require(EVP_Digest(data.data(), data.size(), raw(digest.data()), nullptr, algorithm, nullptr) ==
-          1);
+  require(EVP_DigestInit_ex2(hasher.get(), algorithm, nullptr) == 1 &&
+          EVP_DigestUpdate(hasher.get(), data.data(), data.size()) == 1 &&
+          EVP_DigestFinal_ex(hasher.get(), raw(digest.data()), nullptr) == 1);
   return digest;
 }
 

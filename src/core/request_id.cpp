@@ -1,9 +1,8 @@
 #include "core/request_id.h"
 
-#include <fmt/compile.h>
-
 #include <charconv>
 #include <random>
+#include <span>
 
 namespace weir {
 namespace {
@@ -15,6 +14,13 @@ constexpr std::size_t kRandomDigits = 16;
 bool read_hex(std::string_view digits, std::uint64_t& value) {
   const char* end = digits.data() + digits.size();
   return std::from_chars(digits.data(), end, value, 16).ptr == end;
+}
+
+// Every call has an id, and fmt takes ten times as long to pad a number.
+void write_hex(std::span<char> digits, std::uint64_t value) {
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, value >>= 4U) {
+    *digit = "0123456789abcdef"[value & 15U];
+  }
 }
 
 }  // namespace
@@ -44,8 +50,11 @@ std::optional<RequestId> RequestId::parse(std::string_view text) {
 }
 
 std::string RequestId::text() const {
-  return fmt::format(FMT_COMPILE("{}{:014x}{:016x}"), kPrefix,
-                     static_cast<std::uint64_t>(time.time_since_epoch().count()), random);
+  std::string text(kPrefix.size() + kTimeDigits + kRandomDigits, '0');
+  char* const digits = text.data() + kPrefix.copy(text.data(), kPrefix.size());
+  write_hex({digits, kTimeDigits}, time.time_since_epoch().count());
+  write_hex({digits + kTimeDigits, kRandomDigits}, random);
+  return text;
 }
 
 }  // namespace weir

@@ -16,12 +16,31 @@ namespace {
 // After this many, a fast peer lets the loop's other connections have a turn.
 constexpr int kReadsInARowMax = 16;
 constexpr std::size_t kPiecesPerWriteMax = 32;
+// Copying this much costs less than having the kernel gather it.
+constexpr std::size_t kJoinedBytesMax = 4096;
 
 void drop_written(Pieces& pieces, std::size_t bytes) {
   for (; !pieces.empty() && pieces.front().size() <= bytes; pieces = pieces.subspan(1)) {
     bytes -= pieces.front().size();
   }
   if (!pieces.empty()) pieces.front().remove_prefix(bytes);
+}
+
+ssize_t send_joined(int fd, Pieces pieces) {
+  std::array<char, kJoinedBytesMax> joined;  // NOLINT(*-member-init): filled before use.
+  std::size_t size = 0;
+  for (const std::string_view piece : pieces)
+    size += piece.copy(joined.data() + size, piece.size());
+  return ::send(fd, joined.data(), size, MSG_NOSIGNAL);
+}
+
+ssize_t send_apart(int fd, Pieces pieces) {
+  std::array<iovec, kPiecesPerWriteMax> vectors;  // NOLINT(*-member-init): filled before use.
+  msghdr message{.msg_iov = vectors.data(), .msg_iovlen = std::min(pieces.size(), vectors.size())};
+  for (std::size_t i = 0; i < message.msg_iovlen; ++i) {
+    vectors[i] = {const_cast<char*>(pieces[i].data()), pieces[i].size()};
+  }
+  return ::sendmsg(fd, &message, MSG_NOSIGNAL);
 }
 
 int poll_now(int fd, short events) {
@@ -102,12 +121,10 @@ Io Channel::write(Pieces& pieces) {
 }
 
 Transfer Channel::send(Pieces pieces) {
-  std::array<iovec, kPiecesPerWriteMax> vectors;  // NOLINT(*-member-init): filled before use.
-  msghdr message{.msg_iov = vectors.data(), .msg_iovlen = std::min(pieces.size(), vectors.size())};
-  for (std::size_t i = 0; i < message.msg_iovlen; ++i) {
-    vectors[i] = {const_cast<char*>(pieces[i].data()), pieces[i].size()};
-  }
-  const ssize_t count = ::sendmsg(fd_, &message, MSG_NOSIGNAL);
+  std::size_t bytes = 0;
+  for (const std::string_view piece : pieces) bytes += piece.size();
+  const ssize_t count =
+      bytes <= kJoinedBytesMax ? send_joined(fd_, pieces) : send_apart(fd_, pieces);
   if (count < 0) return system_failure(Io::wants_write);
   return {Io::done, static_cast<std::size_t>(count)};
 }

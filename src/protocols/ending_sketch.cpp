@@ -69,28 +69,46 @@ EndingSketch sketch_short(std::span<char> text, std::uint64_t key) {
           {static_cast<std::uint32_t>(hash.low64), static_cast<std::uint32_t>(hash.high64)}};
 }
 
+using Places = std::array<std::uint16_t, kSketchedBytesMax + kStrideBytes>;
+
+// Gives how many there are. They are written a fixed number at a time, wanted or not, since the
+// processor cannot guess how many a stride has.
+std::size_t list_feature_places(std::span<const char> text, Places& list) {
+  constexpr std::size_t kPlacesAtOnce = 12;
+  std::size_t count = 0;
+  for (std::size_t start = 0; start < text.size(); start += kStrideBytes) {
+    std::uint64_t places = feature_places(text.data() + start);
+    if (const std::size_t left = text.size() - start; left < kStrideBytes) {
+      places &= (std::uint64_t{1} << left) - 1;
+    }
+    while (places != 0) {
+#pragma GCC unroll kPlacesAtOnce
+      for (std::size_t i = 0; i < kPlacesAtOnce; ++i) {
+        list[count] = start + std::countr_zero(places | std::uint64_t{1} << 63U);
+        count += places != 0 ? 1 : 0;
+        places &= places - 1;
+      }
+    }
+  }
+  return count;
+}
+
 EndingSketch sketch_features(std::span<const char> text, std::uint64_t key) {
   constexpr std::uint64_t kScramble = 0x9e3779b97f4a7c15;
   std::uint64_t low = 0;
   std::uint64_t high = 0;
   std::uint32_t least = UINT32_MAX;
   std::uint32_t greatest = 0;
-  for (std::size_t start = 0; start < text.size(); start += kStrideBytes) {
-    std::uint64_t places = feature_places(text.data() + start);
-    if (const std::size_t left = text.size() - start; left < kStrideBytes) {
-      places &= (std::uint64_t{1} << left) - 1;
-    }
-    for (; places != 0; places &= places - 1) {
-      const __uint128_t product =
-          __uint128_t{word_at(text.data() + start + std::countr_zero(places)) ^ key} * kScramble;
-      const auto hash = static_cast<std::uint32_t>((product >> 64U) ^ (product >> 32U));
-      const std::uint64_t bit = std::uint64_t{1} << (hash & 63U);
-      const std::uint64_t is_high = -std::uint64_t{hash >> 6U & 1U};
-      high ^= bit & is_high;
-      low ^= bit & ~is_high;
-      least = std::min(least, hash);
-      greatest = std::max(greatest, hash);
-    }
+  Places places;  // NOLINT(*-member-init): filled before use.
+  for (const std::size_t place : std::span{places}.first(list_feature_places(text, places))) {
+    const __uint128_t product = __uint128_t{word_at(text.data() + place) ^ key} * kScramble;
+    const auto hash = static_cast<std::uint32_t>((product >> 64U) ^ (product >> 32U));
+    const std::uint64_t bit = std::uint64_t{1} << (hash & 63U);
+    const std::uint64_t is_high = -std::uint64_t{hash >> 6U & 1U};
+    high ^= bit & is_high;
+    low ^= bit & ~is_high;
+    least = std::min(least, hash);
+    greatest = std::max(greatest, hash);
   }
   return {{low, high}, {least, greatest}};
 }

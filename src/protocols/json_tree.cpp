@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "core/turns.h"
 #include "http/message.h"
 #include "protocols/json_escapes.h"
 #include "protocols/json_reader.h"
@@ -50,6 +51,7 @@ class JsonTreeBuilder {
   JsonTree of_container() {
     tree_.values_.reserve(std::clamp<std::size_t>(text_.size() / 64, 30, 2048));
     JsonReader reader{text_};
+    give_way();
     add(reader.container(), {}, 0);
     if (!reader.at_end()) throw simdjson_error{simdjson::TRAILING_CONTENT};
     return std::move(tree_);
@@ -177,6 +179,7 @@ std::string_view Json::text(std::string& buffer) const {
   thread_local ondemand::parser parser;
   if (parser.capacity() == 0 && parser.allocate(1) != simdjson::SUCCESS) throw std::bad_alloc{};
   buffer.resize(inside.size() + simdjson::SIMDJSON_PADDING);
+  give_way();
   auto* out = reinterpret_cast<std::uint8_t*>(buffer.data());
   return parser.unescape({reinterpret_cast<const std::uint8_t*>(inside.data())}, out);
 }
