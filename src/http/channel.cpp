@@ -13,8 +13,9 @@
 namespace weir::http {
 namespace {
 
-// After this many, a fast peer lets the loop's other connections have a turn.
+// After either of these, a fast peer lets the loop's other connections have a turn.
 constexpr int kReadsInARowMax = 16;
+constexpr std::size_t kBytesPerReadMax = std::size_t{512} * 1024;
 constexpr std::size_t kPiecesPerWriteMax = 32;
 // Copying this much costs less than having the kernel gather it.
 constexpr std::size_t kJoinedBytesMax = 4096;
@@ -101,7 +102,7 @@ Transfer Channel::read(std::span<char> into) {
 }
 
 Transfer Channel::receive(std::span<char> into) {
-  const ssize_t count = ::recv(fd_, into.data(), into.size(), 0);
+  const ssize_t count = ::recv(fd_, into.data(), std::min(into.size(), kBytesPerReadMax), 0);
   if (count < 0) return system_failure(Io::wants_read);
   return {count == 0 ? Io::closed : Io::done, static_cast<std::size_t>(count)};
 }

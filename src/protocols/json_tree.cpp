@@ -41,6 +41,16 @@ std::string describe(const simdjson_error& error) {
   }
 }
 
+// Fresh memory costs about half a millisecond a megabyte.
+void grow_in_turns(std::string& buffer, std::size_t size) {
+  constexpr std::size_t kBytesPerStep = std::size_t{256} * 1024;
+  buffer.reserve(size);
+  while (buffer.size() < size) {
+    buffer.resize(std::min(size, buffer.size() + kBytesPerStep));
+    give_way();
+  }
+}
+
 }  // namespace
 
 // Its members throw simdjson_error or BadNumber.
@@ -178,8 +188,7 @@ std::string_view Json::text(std::string& buffer) const {
 
   thread_local ondemand::parser parser;
   if (parser.capacity() == 0 && parser.allocate(1) != simdjson::SUCCESS) throw std::bad_alloc{};
-  buffer.resize(inside.size() + simdjson::SIMDJSON_PADDING);
-  give_way();
+  grow_in_turns(buffer, inside.size() + simdjson::SIMDJSON_PADDING);
   auto* out = reinterpret_cast<std::uint8_t*>(buffer.data());
   return parser.unescape({reinterpret_cast<const std::uint8_t*>(inside.data())}, out);
 }
