@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/json.h"
+#include "core/turns.h"
 
 namespace weir::incidents {
 
@@ -19,7 +20,11 @@ class ReadProgress {
     total_ = total;
     done_ = 0;
   }
-  void reach(std::int64_t done) { done_.store(done, std::memory_order_relaxed); }
+  // Also lets calls have the core, so hold no lock.
+  void reach(std::int64_t done) {
+    done_.store(done, std::memory_order_relaxed);
+    give_way();
+  }
   void advance(std::int64_t count = 1) { reach(done_.load(std::memory_order_relaxed) + count); }
 
   [[nodiscard]] json::object as_json() const {
