@@ -51,8 +51,7 @@ struct Promise<void> : PromiseBase {
 
 }  // namespace detail
 
-// A coroutine that starts when awaited and stays on one thread. It stands in for Asio's, so that
-// only src/http pays Asio's compile time.
+// A coroutine that starts when awaited and stays on one thread.
 //
 // GCC 12 destroys a lambda's captures or a braced aggregate twice when it is written inside a
 // co_await expression. Name such an argument first, then move it in.

@@ -9,25 +9,38 @@
 
 namespace weir::http {
 
-// The sockets of one loop, in an epoll set of their own. Asio makes a system call for each wait;
-// here a socket stays watched from one wait to the next, until it is ready with nobody waiting.
+// What one loop sleeps on: its sockets, an alarm, and a bell that other threads ring. A socket
+// stays watched from one wait to the next, until it is ready with nobody waiting, so a turn of the
+// loop is one system call. Through Asio it is three.
 class Poller : public std::enable_shared_from_this<Poller> {
  public:
   Poller();  // Throws if the kernel refuses.
-  Poller(const Poller&) = delete;
-  Poller& operator=(const Poller&) = delete;
-  ~Poller();
 
-  // Readable when dispatch() has work.
-  [[nodiscard]] int fd() const { return fd_; }
   std::shared_ptr<Descriptor> adopt(int fd, Descriptor::Listener& listener);
-  // Calls the listeners of all sockets that are ready.
+  // Ends a wait after `delay`, in place of any earlier setting.
+  void set_alarm(Micros delay) const;
+  // Ends the wait under way, or else the next. From any thread.
+  void ring() const;
+
+  // Finds the sockets that are ready.
+  void wait(bool may_sleep);
+  // Calls their listeners.
   void dispatch(Convoy& convoy);
 
  private:
   class Watched;
 
-  int fd_;
+  struct OwnFile {
+    OwnFile(int fd, const char* maker);
+    OwnFile(const OwnFile&) = delete;
+    OwnFile& operator=(const OwnFile&) = delete;
+    ~OwnFile();
+    int fd;
+  };
+
+  OwnFile set_;
+  OwnFile alarm_;
+  OwnFile bell_;
   std::vector<epoll_event> events_;
   std::vector<std::weak_ptr<Watched>> ready_;
 };

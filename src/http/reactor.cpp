@@ -1,10 +1,6 @@
 #include "http/reactor.h"
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <atomic>
 #include <csignal>
 #include <deque>
 #include <mutex>
@@ -18,11 +14,6 @@
 namespace weir::http {
 namespace {
 
-namespace asio = boost::asio;
-using Executor = asio::io_context::executor_type;
-using ErrorCode = boost::system::error_code;
-using SteadyClock = std::chrono::steady_clock;
-
 void run_logging_failure(Job& job) {
   try {
     job();
@@ -31,28 +22,28 @@ void run_logging_failure(Job& job) {
   }
 }
 
-class AsioReactor final : public Reactor {
+class EpollReactor final : public Reactor {
  public:
   void run(Job first) override {
     const Running running{*this};
-    const auto keep_alive = asio::make_work_guard(*context_);
-    sockets_ = std::make_unique<Readiness>(*context_, poller_->fd());
-    await_sockets();
     first();
-    context_->run();
+    while (!is_stopped_) take_turn();
   }
 
   void stop() override {
-    const std::scoped_lock lock{mutex_};
-    if (context_) context_->stop();
+    is_stopped_ = true;
+    post([] {});
   }
 
-  // A batch of jobs wakes the loop once.
+  // A batch of jobs wakes the loop once, and not under the lock that it needs at once.
   void post(Job job) override {
-    const std::scoped_lock lock{mutex_};
-    if (!context_) return;
-    if (posted_.empty()) asio::post(*context_, [this] { run_posted(); });
+    std::unique_lock lock{mutex_};
+    if (!poller_) return;
     posted_.push_back(std::move(job));
+    if (!std::exchange(is_asleep_, false)) return;
+    const std::shared_ptr<const Poller> poller = poller_;
+    lock.unlock();
+    poller->ring();
   }
 
   std::unique_ptr<Timer> after(Micros delay, Job job) override {
@@ -72,21 +63,11 @@ class AsioReactor final : public Reactor {
     return poller_->adopt(fd, listener);
   }
 
-  void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) override {
-    signals_ = std::make_unique<Signals>(*context_);
-    for (const int signal : signals) signals_->add(signal);
-    await_signal(std::move(handler));
-  }
-
  private:
-  using Alarm = asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
-  using Readiness = asio::posix::basic_stream_descriptor<Executor>;
-  using Signals = asio::basic_signal_set<Executor>;
-
   // Makes the loop this thread's own for a scope. Scopes may nest.
   class Running {
    public:
-    explicit Running(AsioReactor& reactor) : outer_{std::exchange(innermost, &reactor)} {
+    explicit Running(EpollReactor& reactor) : outer_{std::exchange(innermost, &reactor)} {
       set_current(innermost);
     }
     Running(const Running&) = delete;
@@ -99,29 +80,37 @@ class AsioReactor final : public Reactor {
     }
 
    private:
-    static inline thread_local AsioReactor* innermost = nullptr;
-    AsioReactor* outer_;
+    static inline thread_local EpollReactor* innermost = nullptr;
+    EpollReactor* outer_;
   };
 
   void retire() override {
     destroy_locals();
-    if (sockets_) sockets_->release();  // The poller closes it.
-    sockets_.reset();
-    poller_.reset();
-    signals_.reset();
-    alarm_.reset();
     std::unique_lock lock{mutex_};
-    const auto context = std::move(context_);
+    const auto poller = std::move(poller_);
     const auto never_run = std::move(posted_);
     lock.unlock();  // Destroying a job may post another.
   }
 
-  void await_sockets() {
-    sockets_->async_wait(Readiness::wait_read, [this](const ErrorCode& ended) {
-      if (ended) return;
-      poller_->dispatch(convoy);
-      await_sockets();
-    });
+  // A timer waits for the sockets that were ready with it, as a request does.
+  void take_turn() {
+    await_work();
+    const bool alarm_has_rung = steady_now() >= alarm_due_;
+    poller_->dispatch(convoy);
+    if (alarm_has_rung && !is_stopped_) {
+      alarm_due_ = Instant::max();
+      run_timers();
+    }
+    if (!is_stopped_) run_posted();
+  }
+
+  void await_work() {
+    std::unique_lock lock{mutex_};
+    const bool may_sleep = is_asleep_ = posted_.empty() && !is_stopped_;
+    lock.unlock();
+    poller_->wait(may_sleep);
+    lock.lock();
+    is_asleep_ = false;
   }
 
   void run_posted() {
@@ -136,14 +125,9 @@ class AsioReactor final : public Reactor {
   // The alarm is only ever moved earlier. Most timers are cancelled, and ringing for nothing now
   // and then is cheaper than a system call for each.
   void set_alarm(Instant due) {
-    if (due >= alarm_due_ || !alarm_) return;
+    if (due >= alarm_due_ || !poller_) return;
     alarm_due_ = due;
-    alarm_->expires_at(due);
-    alarm_->async_wait([this](const ErrorCode& moved) {
-      if (moved) return;
-      alarm_due_ = Instant::max();
-      run_timers();
-    });
+    poller_->set_alarm(due - steady_now());
   }
 
   void run_timers() {
@@ -153,26 +137,15 @@ class AsioReactor final : public Reactor {
     if (const auto next = timers_.earliest()) set_alarm(*next);
   }
 
-  void await_signal(std::function<void(int)> handler) {
-    signals_->async_wait([this, handler = std::move(handler)](const ErrorCode& ended, int signal) {
-      if (ended) return;
-      post([handler, signal] { handler(signal); });
-      await_signal(handler);
-    });
-  }
-
-  std::mutex mutex_;  // Guards posted_, and context_ against other threads.
-  std::shared_ptr<asio::io_context> context_ =
-      std::make_shared<asio::io_context>(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO);
-  std::shared_ptr<Poller> poller_ = std::make_shared<Poller>();
-  std::unique_ptr<Readiness> sockets_;
+  std::mutex mutex_;  // Guards the next two, and poller_ against other threads.
   std::vector<Job> posted_;
+  bool is_asleep_ = false;
+  std::shared_ptr<Poller> poller_ = std::make_shared<Poller>();
+  std::atomic<bool> is_stopped_ = false;
   std::vector<Job> batch_;
   TimerQueue timers_;
   bool timers_posted_ = false;
-  std::unique_ptr<Alarm> alarm_ = std::make_unique<Alarm>(*context_);
   Instant alarm_due_ = Instant::max();
-  std::unique_ptr<Signals> signals_;
 };
 
 }  // namespace
@@ -181,7 +154,7 @@ Reactor::Handle Reactor::make() {
   // OpenSSL writes to sockets without MSG_NOSIGNAL.
   std::signal(SIGPIPE, SIG_IGN);
   static std::mutex mutex;
-  static auto& shells = *new std::deque<AsioReactor>;
+  static auto& shells = *new std::deque<EpollReactor>;
   const std::scoped_lock lock{mutex};
   return Handle{&shells.emplace_back()};
 }

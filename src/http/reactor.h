@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <initializer_list>
 #include <memory>
 #include <unordered_map>
 
@@ -30,8 +28,8 @@ class Descriptor {
   virtual void notify_writable() = 0;
 };
 
-// The event loop, and the only door to Asio. It reports readiness and leaves reading to others, so
-// that a waiting connection holds no buffer.
+// The event loop. It reports readiness and leaves reading to others, so that a waiting connection
+// holds no buffer.
 class Reactor : public Loop {
  public:
   // Releases what the loop holds but keeps its shell: another thread may still post to a loop that
@@ -50,8 +48,6 @@ class Reactor : public Loop {
 
   // Takes over `fd`. Throws if the kernel can watch no more.
   virtual std::shared_ptr<Descriptor> adopt(int fd, Descriptor::Listener& listener) = 0;
-  // Handles these signals until the loop ends.
-  virtual void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) = 0;
 
   // This loop's one T, made on first use and destroyed as the loop ends.
   template <typename T>

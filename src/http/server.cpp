@@ -10,6 +10,7 @@
 #include "core/log.h"
 #include "http/acceptor.h"
 #include "http/resources.h"
+#include "http/signals.h"
 #include "http/worker.h"
 
 namespace weir::http {
@@ -62,7 +63,7 @@ class ThreadedServer final : public Server {
   Reactor& first_loop() { return workers_.front().loop(); }
 
   void start(Service& service) {
-    first_loop().on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); });
+    on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); });
     if (hooks_.on_start) hooks_.on_start();
     for (std::size_t i = 1; i < workers_.size(); ++i) {
       threads_.emplace_back([&loop = workers_[i].loop()] { loop.run([] {}); });

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildPreload, scratchDir } from "./files.ts";
+import { scratchDir } from "./files.ts";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -10,11 +10,11 @@ export const DAY = 24 * HOUR;
 
 let preload: string | undefined;
 
-function librariesToPreload(): string {
+function findFaketime(): string {
   const architecture = execFileSync("cc", ["-print-multiarch"], { encoding: "utf8" }).trim();
   const faketime = `/usr/lib/${architecture}/faketime/libfaketimeMT.so.1`;
   if (!existsSync(faketime)) throw new Error(`No ${faketime}: install the faketime package`);
-  return `${buildPreload("real-timers.c")}:${faketime}`;
+  return faketime;
 }
 
 /** A wall clock that stands still until it is moved. Timeouts still run in real time. */
@@ -49,7 +49,7 @@ export class FakeClock {
 
   /** The variables that put a process on this clock. */
   environment(): Record<string, string> {
-    preload ??= librariesToPreload();
+    preload ??= findFaketime();
     return {
       LD_PRELOAD: preload,
       FAKETIME_TIMESTAMP_FILE: this.file,
