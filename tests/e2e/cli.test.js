@@ -42,11 +42,13 @@ test("a key is made, used, changed, blocked, renewed and deleted by its alias", 
   const row = await cli.json("key update ada --limit concurrent=none --set weight=null");
   assert.deepEqual([row.weight, row.limits.map(({ unit }) => unit)], [null, ["tokens", "usd"]]);
   const modesAfter = async (limits) =>
-    (await cli.json(`key update ada ${limits}`)).limits.flatMap(({ unit, mode }) =>
+    (await cli.json(`key update ada ${limits}`)).limits.flatMap(({ unit, mode = "hard" }) =>
       unit === "tokens" ? mode : [],
     );
   assert.deepEqual(await modesAfter("--limit tokens/day=9,mode=shadow"), ["hard", "shadow"]);
-  assert.deepEqual(await modesAfter("--limit tokens/day=none --limit tokens/day=9,mode=soft"), ["soft"]);
+  assert.deepEqual(await modesAfter("--limit tokens/day=none --limit tokens/day=9,mode=soft"), [
+    "soft",
+  ]);
   assert.deepEqual(await modesAfter("--limit tokens/day=2000"), ["hard"]);
 
   assert.match(await cli.text("key block ada"), /blocked/);
