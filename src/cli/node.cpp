@@ -8,6 +8,7 @@
 #include "api/reconcile_routes.h"
 #include "api/simulate_routes.h"
 #include "api/usage_routes.h"
+#include "core/wary_clock.h"
 #include "counters/memory_counters.h"
 #include "http/allotment.h"
 #include "http/event_loop.h"
@@ -197,19 +198,22 @@ Task<> Node::each_second() {
 }
 
 Task<> Node::each_hour() {
+  Time now = clock_.now();
+  WaryClock wary{now, std::chrono::steady_clock::now()};
   while (true) {
-    if (store_.leads()) co_await forget_old();
+    if (store_.leads()) co_await forget_old(now);
     co_await sleep_for(1h);
-    if (store_.leads()) co_await meter_.forget_old_calls();
+    now = wary.now(clock_.now(), std::chrono::steady_clock::now());
+    if (store_.leads()) co_await meter_.forget_old_calls(now);
   }
 }
 
-Task<> Node::forget_old() {
+Task<> Node::forget_old(Time now) {
   const std::optional<Micros> retention = config()->retention;
-  if (retention) co_await ledger_.delete_entries_before(clock_.now() - *retention);
-  co_await quota_.refusals().forget_old(clock_.now(), retention);
-  co_await replays_.forget_old();
-  co_await stored_responses_.forget_old();
+  if (retention) co_await ledger_.delete_entries_before(now - *retention);
+  co_await quota_.refusals().forget_old(now, retention);
+  co_await replays_.forget_old(now);
+  co_await stored_responses_.forget_old(now);
 }
 
 Task<> Node::tidy_up() {

@@ -49,7 +49,7 @@ class Node final : public http::Service {
   Task<> keep_up_with_other_nodes();
   Task<> each_second();
   Task<> each_hour();
-  Task<> forget_old();
+  Task<> forget_old(Time now);
 
   Store& store_;
   std::unique_ptr<Counters> counters_;

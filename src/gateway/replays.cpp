@@ -96,8 +96,8 @@ absl::AnyInvocable<void(Transaction&)> Replays::Turn::keep(const Recording& reco
   };
 }
 
-Task<Result<>> Replays::forget_old() {
-  const Time cutoff = clock_.now() - kReplayKeptFor;
+Task<Result<>> Replays::forget_old(Time now) {
+  const Time cutoff = now - kReplayKeptFor;
   return store_.write_in_steps([cutoff](Transaction& transaction) {
     return transaction.db.execute(
                "DELETE FROM replays WHERE name IN "

@@ -59,7 +59,7 @@ class Replays {
   Replays(Store& store, Counters& counters, const Clock& clock)
       : store_{store}, counters_{counters}, clock_{clock} {}
 
-  Task<Result<>> forget_old();
+  Task<Result<>> forget_old(Time now);
 
  private:
   Store& store_;

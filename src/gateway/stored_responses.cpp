@@ -91,8 +91,8 @@ Task<Result<>> StoredResponses::forget(OwnerId key, std::string_view id) {
   });
 }
 
-Task<Result<>> StoredResponses::forget_old() {
-  return store_.write_in_steps([cutoff = clock_.now() - kKeptFor](Transaction& transaction) {
+Task<Result<>> StoredResponses::forget_old(Time now) {
+  return store_.write_in_steps([cutoff = now - kKeptFor](Transaction& transaction) {
     return transaction.db.execute(
                "DELETE FROM stored_responses WHERE (key_id, id) IN (SELECT key_id, id FROM "
                "stored_responses WHERE stored_at < ? AND uncharged IS NULL LIMIT ?)",

@@ -33,7 +33,7 @@ class StoredResponses {
   // As remember, for an entry that has waited in the spool. Its items are no longer known.
   static void remember_late(Database& db, const Entry& entry);
   Task<Result<>> forget(OwnerId key, std::string_view id);
-  Task<Result<>> forget_old();
+  Task<Result<>> forget_old(Time now);
 
   // Takes over a background call and its hold. The entry's usage is weir's count of the input.
   Task<Result<>> watch(Entry entry, std::unique_ptr<Hold> hold);

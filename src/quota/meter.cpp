@@ -294,8 +294,8 @@ Task<Result<>> Meter::release_ended_holds() {
   co_return co_await store_.append(release);
 }
 
-Task<Result<>> Meter::forget_old_calls() {
-  return calls_.forget_before(clock_.now() - kLatestReport - std::chrono::days{1});
+Task<Result<>> Meter::forget_old_calls(Time now) {
+  return calls_.forget_before(now - kLatestReport - std::chrono::days{1});
 }
 
 }  // namespace weir

@@ -64,7 +64,7 @@ class Meter {
   // the second, which also learns of those that other nodes have ended.
   void expire_holds();
   Task<Result<>> release_ended_holds();
-  Task<Result<>> forget_old_calls();
+  Task<Result<>> forget_old_calls(Time now);
 
  private:
   struct Lease {

@@ -81,12 +81,12 @@ TEST_F(MeterTest, IdsOutliveRetentionAndAreForgottenAfter36Days) {
   ASSERT_TRUE(loop.run(ledger->roll_up()));
   ASSERT_TRUE(loop.run(ledger->delete_entries_before(kNever)));
   clock.advance(std::chrono::days{36});
-  ASSERT_TRUE(loop.run(meter->forget_old_calls()));
+  ASSERT_TRUE(loop.run(meter->forget_old_calls(clock.now())));
   EXPECT_TRUE(report(key, "r", 10, 20).value().duplicate);
   EXPECT_EQ(release(key, "r").error().cause, Cause::conflict);
 
   clock.advance(1us);
-  ASSERT_TRUE(loop.run(meter->forget_old_calls()));
+  ASSERT_TRUE(loop.run(meter->forget_old_calls(clock.now())));
   EXPECT_EQ(integer("SELECT count(*) FROM metered_calls"), 0);
 }
 
