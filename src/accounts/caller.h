@@ -26,7 +26,8 @@ struct Terms {
   std::string plan;
   std::vector<Limit> limits;  // The plan's, less those that the owner's own replace, then its own.
   Calendar calendar;
-  std::vector<int> warn_at;   // Percent, ascending.
+  std::uint64_t fingerprint = 0;  // Of those two.
+  std::vector<int> warn_at;       // Percent, ascending.
   std::vector<Grant> grants;  // By expiry. Expired ones stay while a quota's window may show them.
 
   std::vector<std::vector<std::string>> model_lists;  // A model must match a pattern of each.
@@ -52,8 +53,8 @@ struct Party {
   Scope scope = Scope::gateway;
   OwnerId id = kGateway;
   std::shared_ptr<const Terms> terms;
-  // Changes whenever the terms may have, and never returns to an earlier value. A quota's counter
-  // is then read from the ledger again.
+  // The same on every node. When it changes, a quota's counter is read from the ledger again. Only
+  // a return to an earlier config brings an earlier one back.
   std::uint64_t edition = 0;
   std::shared_ptr<const Session> session;  // Only if one of its limits concerns sessions.
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "accounts/presets.h"
+#include "limits/claim.h"
 
 namespace weir {
 namespace {
@@ -66,7 +67,7 @@ bool Catalog::publish(const Essentials& record) {
   const bool existed = (is_plan ? plans_.erase(record.name) : budgets_.erase(record.id)) > 0;
   if (!record.deleted) {
     Listed& listed = is_plan ? plans_[record.name] : budgets_[record.id];
-    listed = {stored_plan(record.name, stored_object(record.settings)), ++listings_};
+    listed = {stored_plan(record.name, stored_object(record.settings)), record.revision};
   }
   if (existed) ++edition_;
   return existed;
@@ -80,6 +81,16 @@ const Plan* Catalog::find_plan(std::string_view name) const {
   return found == plans_.end() ? nullptr : &found->second.plan;
 }
 
+std::int64_t Catalog::revision_of(const Plan* plan) const {
+  const auto listed = plan == nullptr ? plans_.end() : plans_.find(plan->name);
+  return listed == plans_.end() ? 0 : listed->second.revision;
+}
+
+std::int64_t Catalog::revision_of_budget(OwnerId budget) const {
+  const auto listed = budgets_.find(budget);
+  return listed == budgets_.end() ? 0 : listed->second.revision;
+}
+
 std::shared_ptr<const Terms> Catalog::terms(Scope scope, const std::string& settings,
                                             const Plan* plan, OwnerId budget,
                                             const Calendar& calendar) {
@@ -88,19 +99,17 @@ std::shared_ptr<const Terms> Catalog::terms(Scope scope, const std::string& sett
     sweep_at_ = 2 * shared_terms_.size() + 64;
   }
   const std::string_view plan_name = plan == nullptr ? "" : std::string_view{plan->name};
-  const auto listed_plan = plans_.find(plan_name);
-  const auto listed_budget = budgets_.find(budget);
-  const bool has_budget = listed_budget != budgets_.end();
   std::weak_ptr<const Terms>& known = shared_terms_[fmt::format(
       FMT_COMPILE("{} {} {} {} {} {} {} {}{}"), static_cast<int>(scope), config_edition_,
-      listed_plan == plans_.end() ? 0 : listed_plan->second.edition,
-      has_budget ? listed_budget->second.edition : 0, calendar.zone.name(),
+      revision_of(plan), revision_of_budget(budget), calendar.zone.name(),
       calendar.anchor ? *calendar.anchor - absl::CivilDay{1} : 0, plan_name.size(), plan_name,
       settings)];
   if (auto terms = known.lock()) return terms;
+  const auto listed = budgets_.find(budget);
   auto terms = std::make_shared<Terms>(
-      make_terms(scope, settings, plan, has_budget ? &listed_budget->second.plan : nullptr));
+      make_terms(scope, settings, plan, listed == budgets_.end() ? nullptr : &listed->second.plan));
   terms->calendar = calendar;
+  terms->fingerprint = fingerprint_of(terms->limits, calendar);
   known = terms;
   return terms;
 }

@@ -25,6 +25,9 @@ class Catalog {
   [[nodiscard]] const Plan* find_plan(std::string_view name) const;  // The config's comes first.
   // Rises with every change that could alter an owner's terms.
   [[nodiscard]] std::uint64_t edition() const { return edition_; }
+  // Of its record. 0 if it has none.
+  [[nodiscard]] std::int64_t revision_of(const Plan* plan) const;
+  [[nodiscard]] std::int64_t revision_of_budget(OwnerId budget) const;
 
   // The same object for as long as the arguments, and what they refer to, stay the same.
   std::shared_ptr<const Terms> terms(Scope scope, const std::string& settings, const Plan* plan,
@@ -33,7 +36,7 @@ class Catalog {
  private:
   struct Listed {
     Plan plan;  // A budget is a plan with nothing but limits.
-    std::uint64_t edition = 0;
+    std::int64_t revision = 0;
   };
 
   [[nodiscard]] Terms make_terms(Scope scope, const std::string& settings, const Plan* plan,
@@ -42,7 +45,6 @@ class Catalog {
   std::shared_ptr<const Config> config_;
   std::uint64_t config_edition_ = 0;
   std::uint64_t edition_ = 0;
-  std::uint64_t listings_ = 0;
   std::map<std::string, Listed, std::less<>> plans_;
   absl::flat_hash_map<OwnerId, Listed> budgets_;
   absl::flat_hash_map<std::string, std::weak_ptr<const Terms>> shared_terms_;

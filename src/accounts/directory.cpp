@@ -1,6 +1,7 @@
 #include "accounts/directory.h"
 
 #include <absl/strings/escaping.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cstring>
@@ -74,7 +75,8 @@ void Directory::publish(Essentials record, Time now) {
   index(record);
   Account& account = accounts_[record.id];
   const bool existed = account.terms != nullptr;
-  account = {.expires = record.expires,
+  account = {.revision = record.revision,
+             .expires = record.expires,
              .home = record.home,
              .user = record.user,
              .team = record.team,
@@ -142,7 +144,9 @@ void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
       weir::subscription_at(stored_object(account.subscription), catalog_, now);
   std::shared_ptr<const Terms> terms = catalog_.terms(account.scope, settings, subscription.plan,
                                                       account.budget, subscription.calendar);
+  std::int64_t grant_count = 0;
   if (const auto grants = grants_.find(id); grants != grants_.end()) {
+    grant_count = std::ssize(grants->second);
     auto own = std::make_shared<Terms>(*terms);
     for (const Grant& grant : grants->second) {
       subscription.steady.note(grant.expires, now);
@@ -150,8 +154,16 @@ void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
     }
     terms = std::move(own);
   }
-  // An edit of somebody else's plan must not send this owner's counters back to the ledger.
-  if (terms != account.terms || !account.steady.holds(now)) account.edition = ++editions_;
+  if (now < account.steady.from) ++account.rewinds;
+  // Only what is this owner's, so that an edit of another's plan leaves its counters alone.
+  const std::array<std::int64_t, 7> history{account.revision,
+                                            catalog_.revision_of(subscription.chosen),
+                                            catalog_.revision_of(subscription.plan),
+                                            catalog_.revision_of_budget(account.budget),
+                                            grant_count,
+                                            subscription.steady.from.time_since_epoch().count(),
+                                            account.rewinds};
+  account.edition = XXH64(history.data(), sizeof history, terms->fingerprint);
   account.terms = std::move(terms);
   account.catalog_edition = catalog_.edition();
   account.steady = subscription.steady;
@@ -203,7 +215,7 @@ void Directory::apply_due_changes(json::object& fields, Time now) const {
 Subscription Directory::subscription_at(const json::object& fields, Time time) const {
   const std::shared_lock lock{mutex_};
   Subscription subscription = weir::subscription_at(fields, catalog_, time);
-  subscription.plan = nullptr;  // It would outlive the lock.
+  subscription.plan = subscription.chosen = nullptr;  // They would outlive the lock.
   return subscription;
 }
 

@@ -67,6 +67,7 @@ class Directory {
  private:
   struct Account {
     std::shared_ptr<const Terms> terms;
+    std::int64_t revision = 0;
     std::uint64_t edition = 0;
     std::uint64_t catalog_edition = 0;  // That the terms were worked out from; 0 if outdated.
     Steady steady;
@@ -81,6 +82,7 @@ class Directory {
     Unit unit = Unit::tokens;  // A grant's.
     bool blocked = false;
     bool deleted = false;
+    std::uint16_t rewinds = 0;  // How often the clock has gone back past a change of its terms.
     OwnerId budget = kNobody;
     std::string name;  // For a key, the bytes of its hash.
     std::string subscription;
@@ -115,7 +117,6 @@ class Directory {
 
   mutable std::shared_mutex mutex_;
   std::atomic<std::uint64_t> revision_ = 0;
-  std::uint64_t editions_ = 0;
   std::int64_t latest_change_ = 0;
   Catalog catalog_;
   Digest master_key_{};

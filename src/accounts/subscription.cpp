@@ -87,7 +87,7 @@ Steady apply_due_changes(json::object& fields, const Catalog& catalog, Time now)
 Subscription subscription_at(json::object fields, const Catalog& catalog, Time now) {
   using State = Subscription::State;
   Subscription result{.steady = apply_due_changes(fields, catalog, now)};
-  result.plan = catalog.find_plan(text_in(fields, "plan"));
+  result.plan = result.chosen = catalog.find_plan(text_in(fields, "plan"));
   result.calendar = calendar_of(fields, result.plan, catalog);
   result.expires = moment(fields, "plan_expires_at", result.calendar).value_or(kNever);
   result.steady.note(result.expires, now);

@@ -26,6 +26,7 @@ struct Steady {
 struct Subscription {
   enum class State : std::uint8_t { active, not_started, ended };
   State state = State::active;
+  const Plan* chosen = nullptr;
   const Plan* plan = nullptr;  // After the expiry, the plan that follows, if one does.
   Calendar calendar;
   Time expires = kNever;

@@ -14,6 +14,7 @@ std::vector<std::int64_t> fingerprint_of(const Caller& caller, const Standings& 
   std::vector<std::int64_t> numbers{caller.expires_at.time_since_epoch().count()};
   for (const Party& party : caller.parties.all) {
     numbers.push_back(static_cast<std::int64_t>(party.edition));
+    numbers.push_back(reinterpret_cast<std::intptr_t>(party.terms.get()));
   }
   for (const Standing& standing : standings) {
     numbers.insert(numbers.end(), {standing.granted, standing.used, standing.held});

@@ -119,6 +119,7 @@ Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::stri
   }
   const auto catalogue = models_.prepare(config);
   if (!catalogue) co_return catalogue.error();
+  if (Result<> forgotten = co_await quota_.forget_levels(); !forgotten) co_return forgotten;
   const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key));
   if (!accepted) co_return accepted;
   steered_by_ = config;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include "limits/claim.h"
+
 namespace weir {
 namespace {
 
@@ -13,19 +15,13 @@ constexpr int kWatchesPerMinute = 600;
 constexpr auto kMeetingWait = std::chrono::seconds{8};
 
 // Equal for configs that give every owner the same quotas.
-std::uint64_t fingerprint_of(const Config& config) {
-  std::string text = config.zone.name();
-  const auto add = [&](const std::vector<Limit>& limits) {
-    for (const Limit& limit : limits) {
-      text +=
-          fmt::format("{} {} {}\n", limit.text(), name_of(limit.algorithm), name_of(limit.mode));
-    }
-  };
-  add(config.limits);
-  add(config.default_customer_limits);
+std::uint64_t quota_fingerprint(const Config& config) {
+  const Calendar usual{config.zone};
+  std::string text = fmt::format("{} {}\n", fingerprint_of(config.limits, usual),
+                                 fingerprint_of(config.default_customer_limits, usual));
   for (const auto& [name, plan] : config.plans) {
-    text += fmt::format("{} {}\n", name, plan.zone ? plan.zone->name() : "");
-    add(plan.limits);
+    const Calendar calendar{plan.zone.value_or(config.zone)};
+    text += fmt::format("{} {}\n", name, fingerprint_of(plan.limits, calendar));
   }
   return XXH3_64bits(text.data(), text.size());
 }
@@ -53,7 +49,7 @@ Task<> RedisWatch::run() {
   std::int64_t rebuilds = 0;
   for (std::int64_t watch = 0;; ++watch) {
     const Time now = clock_.now();
-    if (watch % kWatchesPerSecond == 0) counters_.tidy(fingerprint_of(*config_()), now);
+    if (watch % kWatchesPerSecond == 0) counters_.tidy(quota_fingerprint(*config_()), now);
     if (watch % kWatchesPerMinute == 0) counters_.checkpoint(now);
     // The Bookkeeper makes the check in any batch.
     const std::int64_t earlier = std::exchange(rebuilds, counters_.health().rebuilds);

@@ -148,7 +148,8 @@ Task<> Shards::serve(Shard& shard) {
 }
 
 // What the node held under its last holder stops counting as these holds start to. Some of that has
-// been charged meanwhile, unknown to Redis, so the quotas' levels go in the same step.
+// been charged meanwhile, unknown to Redis, so the quotas' levels go in the same step. So do those
+// that an earlier config left.
 Task<Result<>> Shards::join(Shard& shard) {
   const Result<> connected = co_await shard.link.connect();
   {
@@ -158,7 +159,7 @@ Task<Result<>> Shards::join(Shard& shard) {
       co_return connected;
     }
     shard.is_joined = true;
-    if (shard.joins > 0) turn.send_to(shard.index, {Code::forget});
+    turn.send_to(shard.index, {Code::forget});
     for (Claim& held : own_.holds()) {
       if (index_of(held) == shard.index) turn.send({Code::take, kEpoch}, {&held, 1});
     }

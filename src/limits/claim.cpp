@@ -57,4 +57,17 @@ Cell cell_for(const Limit& limit, OwnerId owner, const Calendar& calendar, Time 
   return cell;
 }
 
+std::uint64_t fingerprint_of(std::span<const Limit> limits, const Calendar& calendar) {
+  const std::string zone = calendar.zone.name();
+  const std::int64_t anchor = calendar.anchor ? *calendar.anchor - absl::CivilDay{1} : 0;
+  std::uint64_t hash = XXH64(zone.data(), zone.size(), anchor);
+  for (const Limit& limit : limits) {
+    const std::array<std::uint64_t, 3> words{cell_name(limit, kind_of(limit)),
+                                             static_cast<std::uint64_t>(limit.limit),
+                                             limit.per_session};
+    hash = XXH64(words.data(), sizeof words, hash);
+  }
+  return hash;
+}
+
 }  // namespace weir

@@ -14,6 +14,8 @@ inline constexpr Micros kSessionLingers = std::chrono::minutes{5};
 
 // The cell that counts `limit` for an owner, for a call admitted at `time`.
 Cell cell_for(const Limit& limit, OwnerId owner, const Calendar& calendar, Time time);
+// Equal, in any process, for limits that are counted alike.
+std::uint64_t fingerprint_of(std::span<const Limit> limits, const Calendar& calendar);
 
 // What one call asks of one cell, and the cell's answer.
 struct Claim {

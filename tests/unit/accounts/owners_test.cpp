@@ -92,7 +92,7 @@ TEST_F(Keys, WithEqualSettingsShareTheirTermsAndRaiseNoRevision) {
   const std::uint64_t untouched = party(second).edition;
   ASSERT_TRUE(update(first.record.id, "{'rpm_limit':null}"));
   EXPECT_THAT(limits_of(party(first)), ElementsAre("9 tokens per minute"));
-  EXPECT_GT(party(first).edition, before.edition);
+  EXPECT_NE(party(first).edition, before.edition);
   EXPECT_EQ(party(second).edition, untouched);
   EXPECT_GT(accounts->revision(), revision);
 }

@@ -28,7 +28,7 @@ TEST_F(Plans, OwnLimitsReplaceTheBudgetsAndThoseThePlans) {
   const std::uint64_t edition = party(made).edition;
   ASSERT_TRUE(update(budget, "{'rpm_limit':20}"));
   EXPECT_THAT(limits_of(party(made)), testing::Contains("20 requests per minute"));
-  EXPECT_GT(party(made).edition, edition);
+  EXPECT_NE(party(made).edition, edition);
   EXPECT_EQ(cause_of(remove(budget)), Cause::conflict);
 }
 
@@ -42,10 +42,10 @@ TEST_F(Plans, AnEditReachesItsSubscribersAndNobodyElse) {
   const std::uint64_t others = party(other).edition;
   ASSERT_TRUE(update(plan, "{'rpm_limit':3}"));
   EXPECT_THAT(limits_of(party(made)), ElementsAre("3 requests per minute"));
-  EXPECT_GT(party(made).edition, edition);
+  EXPECT_NE(party(made).edition, edition);
   EXPECT_EQ(party(other).edition, others);
   ASSERT_TRUE(reload());
-  EXPECT_GT(party(other).edition, others);
+  EXPECT_NE(party(other).edition, others);
 }
 
 TEST_F(Plans, TheDefaultIsForNewOwnersThatNameNone) {
@@ -85,11 +85,22 @@ TEST_F(Plans, AnExpiryLeadsToTheNextPlanOrToRefusal) {
   EXPECT_EQ(caller(follows).plan, "free");
   EXPECT_EQ(caller(follows).expires_at, kNever);
   const std::uint64_t edition = party(follows).edition;
-  EXPECT_GT(edition, before.parties.all.back().edition);
+  EXPECT_NE(edition, before.parties.all.back().edition);
 
   clock.set(kNoon);
   EXPECT_EQ(caller(follows).plan, "pro");
-  EXPECT_GT(party(follows).edition, edition);
+  EXPECT_NE(party(follows).edition, edition);
+  EXPECT_NE(party(follows).edition, before.parties.all.back().edition);
+}
+
+TEST_F(Plans, ANodeThatStartsLaterHasTheSameEditions) {
+  configure_plan("basic", "{'limits':[{'unit':'tokens','per':'day','limit':1}]}");
+  const IssuedKey made = key("{'plan':'basic'}");
+  configure_plan("basic", "{'limits':[{'unit':'tokens','per':'day','limit':2}]}");
+  ASSERT_TRUE(grant(made.record.id, "{'id':'a','unit':'tokens','amount':7,'duration':'1h'}"));
+  const std::uint64_t edition = party(made).edition;
+  ASSERT_TRUE(restart());
+  EXPECT_EQ(party(made).edition, edition);
 }
 
 TEST_F(Plans, AStartDateIsLocalAndAnchorsTheCycle) {
@@ -170,7 +181,7 @@ TEST_F(Grants, ComeByExpiryAndLeaveOnceNoWindowShowsThem) {
   const std::uint64_t edition = party(made).edition;
   const OwnerId late = grant(id, "{'id':'a','unit':'tokens','amount':7,'duration':'30d'}")->id;
   const OwnerId soon = grant(id, "{'id':'b','unit':'tokens','amount':8,'duration':'1h'}")->id;
-  EXPECT_GT(party(made).edition, edition);
+  EXPECT_NE(party(made).edition, edition);
   ASSERT_TRUE(restart());
   const auto has_id = [](OwnerId wanted) { return testing::Field(&Grant::id, wanted); };
   EXPECT_EQ(caller(made).parties.valid_until, kNoon + 1h);

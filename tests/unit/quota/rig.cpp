@@ -93,6 +93,7 @@ void Rig::restart() {
 }
 
 void Rig::reconfigure() {
+  loop.run(quota->forget_levels()).value();
   loop.run(accounts->reconfigure(std::make_shared<Config>(config), kMasterKey)).value();
 }
 
