@@ -20,7 +20,7 @@ local RATE, TRANSIENT_QUOTA = 0, 2
 local HOLD, READ, SETTLE, TAKE, RAISE, SET_LEVEL, ADVANCE, FORGET, SWEEP = 0, 1, 2, 3, 4, 5, 6, 7, 8
 local JOINING, LEAVING, NO_CONFIG = 1, 2, -1
 local HEAD, SLOT, HOLDER = '<dddddd', '<ddH', '<dd'
-local CLAIM, READING = '<c16BBBBBdddddddddd', '<BBBddddd'
+local CLAIM, READING = '<c16BBBBBdddddddddd', '<BBBdddddd'
 
 local node, holder, number, config, intent = unpack('<ddddB', ARGV[1])
 local time = call('TIME')
@@ -28,7 +28,7 @@ time = time[1] * 1e6 + time[2]
 
 -- The field `state`: the last ledger entry counted, the epoch in which quotas' levels are known,
 -- and each node's lease. Holds are kept under a holder, and count only while it has a lease.
-local sequence, epoch, last_config, is_mixed, cursor = 0, 1, NO_CONFIG, 0, '0'
+local sequence, epoch, last_config, is_mixed, cursor = 0, time, NO_CONFIG, 0, '0'
 local leases, is_live, own_number = {}, { [holder] = true }, nil
 local dropped = {} -- Fields to delete.
 do
@@ -303,7 +303,7 @@ local replies, reply_count = {}, 1 -- The first is the head.
 local function answer(taken, fits_at)
   local level, held, earlier, empty_at, is_active = read()
   reply_count = reply_count + 1
-  replies[reply_count] = pack(READING, is_known() and 1 or 0, taken, is_active, level, held, earlier, empty_at, fits_at)
+  replies[reply_count] = pack(READING, is_known() and 1 or 0, taken, is_active, level, held, earlier, empty_at, fits_at, epoch)
 end
 
 -- How far the level and the holds must fall for the claim to fit, and whether it stops the call.
@@ -355,9 +355,9 @@ local function settle(ended)
 end
 
 local function set_level(at, through)
-  local mark, carry, idle_at, count
-  mark, carry, idle_at, count, at = unpack('<dddd', input, at)
-  if through < sequence then return at + 16 * count end
+  local read_in, mark, carry, idle_at, count
+  read_in, mark, carry, idle_at, count, at = unpack('<ddddd', input, at)
+  if through < sequence or read_in ~= epoch then return at + 16 * count end
   cell.mark, cell.carry, cell.idle_at = mark, carry, idle_at
   for i = 1, #cell do cell[i].level = 0 end
   for _ = 1, count do

@@ -31,7 +31,8 @@ class Counters {
   // Gives back what was taken, and adds each claim's charge for a call that ended at `ended`.
   virtual void settle(std::span<Claim> claims, Time ended, Time now) = 0;
   virtual void peek(std::span<Claim> claims, Time now) = 0;
-  // `rebuilt` counts the ledger through that sequence. It is ignored if later entries are counted.
+  // `rebuilt` counts the ledger through that sequence, and was read after the claim. It is ignored
+  // if later entries are counted, or levels have been forgotten since.
   virtual void set_level(Claim& claim, const CellState& rebuilt, std::int64_t through,
                          Time now) = 0;
   // Has every quota read its level from the ledger again.

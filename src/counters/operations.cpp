@@ -62,8 +62,8 @@ void append(std::string& batch, Code code, const Claim& claim) {
                  std::clamp(claim.charge, -kAmountMax, kAmountMax));
 }
 
-void append(std::string& batch, const CellState& level) {
-  std::vector<std::int64_t> words;
+void append(std::string& batch, const CellState& level, std::int64_t epoch) {
+  std::vector<std::int64_t> words{epoch};
   level.save(words);
   for (const std::int64_t word : words) append_numbers(batch, word);
 }
@@ -89,6 +89,7 @@ void Reader::read(Claim& claim) {
   claim.reading.held_earlier = number();
   claim.reading.empty_at = Time{Micros{number()}};
   claim.fits_at = Time{Micros{number()}};
+  claim.epoch = number();
 }
 
 }  // namespace operations

@@ -15,8 +15,8 @@ enum class Code : std::uint8_t {
   settle,  //
   take,    // Holds without checking.
   raise,   // Lifts the level to the claim's charge.
-  // The claim is followed by the level, as of the ledger sequence `first`. A shard that is past it
-  // keeps what it has: the sender has lost the ledger's lock, and others have charged since.
+  // The claim is followed by the level, as of an epoch and of the ledger sequence `first`. A shard
+  // that is past either keeps what it has: the sender may have lost the ledger's lock meanwhile.
   set_level,
   // From the ledger sequence `first` to `second`. If the shard is not at `first`, it stays where it
   // is and forgets its quotas' levels. Answers with where it was.
@@ -50,7 +50,7 @@ std::int64_t short_id(std::uint64_t id);
 std::string encode(const Sender& sender);
 void append(std::string& batch, const Operation& operation, std::size_t claim_count);
 void append(std::string& batch, Code code, const Claim& claim);
-void append(std::string& batch, const CellState& level);
+void append(std::string& batch, const CellState& level, std::int64_t epoch);
 
 // Takes the parts of a reply off its front. Past its end, everything is 0.
 class Reader {

@@ -48,7 +48,7 @@ void Shards::Turn::send(operations::Operation operation, std::span<Claim> claims
     for (const Claim& claim : claims) {
       if (is_here(claim)) operations::append(batch, operation.code, claim);
     }
-    if (level != nullptr) operations::append(batch, *level);
+    if (level != nullptr) operations::append(batch, *level, claims.front().epoch);
     if (errand == nullptr) continue;
     ++errand->parts;
     shard.queued.parts.push_back({errand, operation, claims});

@@ -285,7 +285,8 @@ void SharedCounters::book(std::span<const Settlement> settlements, std::int64_t 
     if (!found) continue;
     if (*found != before) {
       const auto [uses, is_new] = recounted.try_emplace(*found);
-      if (is_new && *found < before) uses->second = recount(*found);
+      // Also for a shard that is ahead: a node that has lost the lock fails here, and leaves it so.
+      if (is_new) uses->second = recount(*found);
       if (!catch_up(shard, uses->second, *found, after, now)) continue;
     }
     Turn{*shards_}.confirm(shard, joins[shard]);

@@ -42,6 +42,7 @@ struct Claim {
   bool taken = false;
   bool is_blind = false;   // Other nodes' use was out of sight, so it must not be relied on.
   bool is_active = false;  // `session` is counted already, so needs no room.
+  std::int64_t epoch = 0;  // Of the reading. Redis starts another when it forgets all levels.
   Time fits_at;            // Set if it does not fit.
 
   // For the caller.

@@ -55,6 +55,7 @@ class Conformance : public testing::TestWithParam<MakeCounters> {
     CellState rebuilt;
     rebuilt.charge(unbound, level, now, now);
     one.cell.edition = edition;
+    counters->peek({&one, 1}, now);
     counters->set_level(one, rebuilt, 0, now);
   }
   void restart() {

@@ -20,6 +20,7 @@ class TwoNodes : public testing::Test {
   }
   void learn_daily() {
     Claim one = claim(daily);
+    first->peek({&one, 1}, kNoon);
     first->set_level(one, {}, 0, kNoon);
   }
   // Entries after `before` charged this much each to the rate and the quota.
@@ -30,7 +31,7 @@ class TwoNodes : public testing::Test {
     node.book({&settlement, 1}, before, after, kNoon, [&](std::int64_t counted) {
       recounts.push_back(counted);
       Claim missed = claim(rate);
-      missed.charge = before - counted;
+      missed.charge = std::max<std::int64_t>(before - counted, 0);
       return std::vector<SharedCounters::PastUse>{{missed, kNoon}};
     });
   }
@@ -78,13 +79,22 @@ TEST_F(TwoNodes, ForgetQuotasThatWereChargedForACommitThatNeverCame) {
   learn_daily();
   book(*first, 0, 3);
   book(*second, 0, 1);
-  EXPECT_TRUE(recounts.empty());
+  EXPECT_EQ(recounts, std::vector<std::int64_t>{3});
   EXPECT_FALSE(read(*first, daily).known);
 }
 
 TEST_F(TwoNodes, IgnoreALevelThatWasReadBeforeAnothersCommit) {
   book(*second, 0, 3);
   learn_daily();
+  EXPECT_FALSE(read(*second, daily).known);
+}
+
+TEST_F(TwoNodes, IgnoreALevelThatWasReadBeforeLevelsWereForgotten) {
+  Claim one = claim(daily);
+  first->peek({&one, 1}, kNoon);
+  second->forget_quotas();
+  read(*second, rate);
+  first->set_level(one, {}, 0, kNoon);
   EXPECT_FALSE(read(*second, daily).known);
 }
 
