@@ -18,7 +18,7 @@ using Errand = Shards::Errand;
 using Turn = Shards::Turn;
 
 constexpr Micros kRecoveryRecheck = std::chrono::milliseconds{20};
-constexpr int kPastUsesPerCall = 2000;
+constexpr int kClaimsPerCall = 2000;
 // One for each sixth of a Redis Cluster's slots.
 constexpr std::array kShardTags{3, 11, 64, 1, 13, 66};
 
@@ -69,6 +69,11 @@ void copy_answers(const Claims& share, std::span<Claim> claims) {
     claims[i] = share[i];
     claims[i].cell = cell;
   }
+}
+
+// A hold of a window that has closed is not among those held.
+void leave_out(Reading& reading, std::int64_t held) {
+  reading.held -= std::min(reading.held, held);
 }
 
 Operation settling(Time ended, Time now) {
@@ -175,9 +180,10 @@ void SharedCounters::peek(std::span<Claim> claims, Time now) {
     Turn turn{*shards_};
     turn.send({operations::Code::read, now}, claims, &errand);
     turn.wait(errand);
-    if (!errand.has_failed) return;
+    if (!errand.has_failed) return leave_out_lingering(claims);
   }
   read_share(claims, now);
+  leave_out_lingering(claims);
 }
 
 void SharedCounters::set_level(Claim& claim, const CellState& rebuilt, std::int64_t through,
@@ -189,9 +195,10 @@ void SharedCounters::set_level(Claim& claim, const CellState& rebuilt, std::int6
     Turn turn{*shards_};
     turn.send({operations::Code::set_level, now, through}, {&claim, 1}, &errand, &level);
     turn.wait(errand);
-    if (!errand.has_failed) return;
+    if (!errand.has_failed) return leave_out_lingering({&claim, 1});
   }
   shards_->own().set_level(claim, rebuilt, through, now);
+  leave_out_lingering({&claim, 1});
 }
 
 void SharedCounters::settle_own(std::span<Claim> claims, Time ended, Time now) {
@@ -265,6 +272,7 @@ void SharedCounters::book(std::span<const Settlement> settlements, std::int64_t 
   Errand errand;
   errand.sequences.resize(shards_->count());
   std::vector<std::int64_t> joins;
+  std::vector<std::pair<Claim*, std::int64_t>> lingering_at_reading;
   {
     Turn turn{*shards_};
     for (std::size_t shard = 0; shard < shards_->count(); ++shard) {
@@ -272,11 +280,17 @@ void SharedCounters::book(std::span<const Settlement> settlements, std::int64_t 
       joins.push_back(turn.joins(shard));
     }
     for (const auto& [claims, ended] : settlements) {
+      for (Claim& claim : claims) {
+        if (!claim.cell.from_ledger) continue;
+        if (std::exchange(claim.taken, false)) lingering_.add(claim.cell, claim.amount);
+        lingering_at_reading.emplace_back(&claim, lingering_.on(claim.cell));
+      }
       turn.send(settling(ended, now), claims, &errand);
       settle_own(claims, ended, now);
     }
     turn.wait(errand);
   }
+  for (const auto& [claim, amount] : lingering_at_reading) leave_out(claim->reading, amount);
   if (!recount) return;
 
   std::map<std::int64_t, std::vector<PastUse>> recounted;
@@ -300,6 +314,21 @@ void SharedCounters::book(std::span<const Settlement> settlements, std::int64_t 
             recounted.begin()->first, before);
 }
 
+void SharedCounters::leave_out_lingering(std::span<Claim> claims) const {
+  for (Claim& claim : claims) leave_out(claim.reading, lingering_.on(claim.cell));
+}
+
+// It waits, so that a caller who goes on to another node finds its hold gone.
+Claims SharedCounters::end_lingering(Time now) {
+  Claims claims = lingering_.take();
+  for (std::span<Claim> left = claims; !left.empty();) {
+    const std::span<Claim> some = left.first(std::min<std::size_t>(left.size(), kClaimsPerCall));
+    settle(some, now, now);
+    left = left.subspan(some.size());
+  }
+  return claims;
+}
+
 bool SharedCounters::catch_up(std::size_t shard, std::vector<PastUse>& uses, std::int64_t from,
                               std::int64_t to, Time now) {
   Errand errand;
@@ -308,7 +337,7 @@ bool SharedCounters::catch_up(std::size_t shard, std::vector<PastUse>& uses, std
   for (auto& [claim, ended] : uses) {
     if (shards_->index_of(claim) != shard) continue;
     turn.send(settling(ended, now), {&claim, 1}, &errand);
-    if (errand.parts == kPastUsesPerCall) turn.wait(errand);
+    if (errand.parts == kClaimsPerCall) turn.wait(errand);
     if (errand.has_failed) return false;
   }
   turn.send_to(shard, {operations::Code::advance, now, from, to}, &errand);

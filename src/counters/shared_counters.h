@@ -7,6 +7,7 @@
 
 #include "core/result.h"
 #include "counters/counters.h"
+#include "counters/summed_holds.h"
 #include "redis/settings.h"
 
 namespace weir {
@@ -76,9 +77,12 @@ class SharedCounters final : public Counters {
 
   // For the holder of the ledger's lock: settles the entries after the sequence `before`, through
   // `after`, in one call a shard. A shard that was not at `before` forgets its quotas' levels, and
-  // is brought up to date if there is a `recount`.
+  // is brought up to date if there is a `recount`. Holds on quotas linger, though this thread's
+  // readings leave them out: if the commit fails, others rebuild the levels without its charges.
   void book(std::span<const Settlement> settlements, std::int64_t before, std::int64_t after,
             Time now, const Recount& recount);
+  // Once the booked charges are committed, or held anew. Gives the claims that lingered.
+  Claims end_lingering(Time now);
   // Whether Redis is back, and waits for a book().
   [[nodiscard]] bool needs_check() const;
 
@@ -94,11 +98,13 @@ class SharedCounters final : public Counters {
   void read_share(std::span<Claim> claims, Time now);
   void settle_own(std::span<Claim> claims, Time ended, Time now);
   void undo_partial_hold(std::span<Claim> claims, Time now);
+  void leave_out_lingering(std::span<Claim> claims) const;
   bool catch_up(std::size_t shard, std::vector<PastUse>& uses, std::int64_t from, std::int64_t to,
                 Time now);
 
   std::unique_ptr<Shards> shards_;
   bool admits_in_outage_;
+  SummedHolds lingering_;
   Time rebuild_logged_at_;
   std::atomic<std::int64_t> rebuilds_ = 0;
   std::atomic<std::int64_t> local_decisions_ = 0;

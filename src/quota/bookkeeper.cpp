@@ -273,7 +273,6 @@ void Bookkeeper::settle_unseen(std::span<Claim> claims, Time now) {
 bool Bookkeeper::before_commit(Transaction& transaction) {
   if (shared_) {
     if (shared_->is_due()) flush(transaction);
-    shared_->end_batch();
   } else if (ledger_.rolled_up_through() > checkpoint_sequence_) {
     // Rollups are too coarse for rates, so their levels are saved when the ledger's tail is cut.
     checkpoint_sequence_ = ledger_.last_sequence();
@@ -286,9 +285,13 @@ bool Bookkeeper::before_commit(Transaction& transaction) {
 
 // Their holds must end, whenever the database comes back.
 void Bookkeeper::after_failure() {
+  if (shared_ && shared_->size() > 0) shared_->send(nullptr, ledger_.last_sequence(), clock_.now());
+}
+
+void Bookkeeper::after_batch() {
   if (!shared_) return;
-  if (shared_->size() > 0) shared_->send(nullptr, ledger_.last_sequence(), clock_.now());
-  shared_->end_batch();
+  const Claims ended = shared_->end_batch(clock_.now());
+  lines_.notify(ended);
 }
 
 void Bookkeeper::recover(Database& /*db*/) {

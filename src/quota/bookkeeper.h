@@ -66,6 +66,7 @@ class Bookkeeper final : private BatchObserver {
  private:
   bool before_commit(Transaction& transaction) override;
   void after_failure() override;
+  void after_batch() override;
   void recover(Database& db) override;
   void restore_rates(Database& db);
   void queue(Transaction& transaction, Hold& hold, Claims outdated, const Entry& entry, Time ended,

@@ -57,18 +57,15 @@ std::vector<SharedBooks::Charge> SharedBooks::send(Database* db, std::int64_t la
   return charges;
 }
 
+Claims SharedBooks::end_batch(Time now) {
+  is_checked_ = false;
+  return counters_.end_lingering(now);
+}
+
 void SharedBooks::hold_deferred(const Claim& claim, Time now) {
   Claim more{.cell = claim.cell, .amount = claim.charge};
   counters_.take(more, now);
-  const auto [sum, is_new] =
-      deferred_.try_emplace({claim.cell.id, claim.cell.until.time_since_epoch().count()}, more);
-  if (!is_new) sum->second.amount += more.amount;
-}
-
-Claims SharedBooks::take_deferred() {
-  Claims claims;
-  for (const auto& [name, claim] : std::exchange(deferred_, {})) claims.push_back(claim);
-  return claims;
+  deferred_.add(more.cell, more.amount);
 }
 
 }  // namespace weir

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <memory>
@@ -38,11 +37,12 @@ class SharedBooks {
   [[nodiscard]] bool is_connected() const;
   // Gives the charges, with their readings. With no database, a Redis that is out of step stays so.
   std::vector<Charge> send(Database* db, std::int64_t last_sequence, Time now);
-  void end_batch() { is_checked_ = false; }
+  // Gives the holds that it has ended.
+  Claims end_batch(Time now);
 
   // Holds the claim's charge, for an entry that cannot be stored yet.
   void hold_deferred(const Claim& claim, Time now);
-  Claims take_deferred();
+  Claims take_deferred() { return deferred_.take(); }
 
  private:
   SharedCounters& counters_;
@@ -52,7 +52,7 @@ class SharedBooks {
   absl::flat_hash_set<OwnerId> grants_;
   bool is_checked_ = false;  // In this batch.
   std::chrono::steady_clock::time_point next_check_;
-  absl::flat_hash_map<std::pair<CellId, std::int64_t>, Claim> deferred_;  // With their `until`.
+  SummedHolds deferred_;
 };
 
 }  // namespace weir

@@ -24,8 +24,9 @@ bool BatchWriter::Submission::await_suspend(std::coroutine_handle<> handle) {
     result = storage_error(StorageError{"it is closed"});
     return false;
   }
-  // The loop's other ready work goes first, so that what it submits shares the commit: no owner could
-  // resume before then anyway. Each loop calls for itself, so that a stalled one delays no other.
+  // The loop's other ready work goes first, so that what it submits shares the commit: no owner
+  // could resume before then anyway. Each loop calls for itself, so that a stalled one delays no
+  // other.
   if (writer.waiting_.empty() || writer.waiting_.back()->loop != loop) {
     loop->post([&called = writer] { called.call_for_commit(); });
   }
@@ -89,6 +90,7 @@ void BatchWriter::work() {
       if (dynamic_cast<const DamagedDatabase*>(&error) != nullptr) damage_ = error.what();
       fail(batch, storage_error(StorageError{error.what()}));
     }
+    for (BatchObserver* observer : observers_) observer->after_batch();
     busy_since_.store({});
     longest_rest = healthy() ? pace.when_idle : kProbeInterval;
     const bool is_busy = batch.size() > 1;

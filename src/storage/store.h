@@ -73,6 +73,8 @@ class BatchObserver {
   virtual bool before_commit(Transaction& transaction) = 0;
   // After each failed batch and its fallbacks. The database may be out of reach.
   virtual void after_failure() {}
+  // After all else of a batch, committed or failed, and before any caller resumes.
+  virtual void after_batch() {}
   // Starts the first batch after a failed one, whose writes were all lost or, if the connection was
   // lost at the commit, perhaps all kept.
   virtual void recover(Database& db) = 0;

@@ -69,6 +69,23 @@ describe("faults", { concurrency: 2 }, () => {
     });
   });
 
+  test("a commit that fails leaves no room for its call's tokens on another node", async (t) => {
+    const DATABASE_URL = await newDatabase();
+    const relay = await startPostgresRelay(t, DATABASE_URL);
+    const env = { DATABASE_URL, REDIS_URL: await sharedRedisUrl() };
+    const envs = [{ DATABASE_URL: relay.url }];
+    const { nodes, makeKey } = await startNodes(t, { count: 2, env, envs });
+    const key = await makeKey(quotaFor(1));
+    const first = call(nodes[0], key);
+    await relay.freezeInNextCommit();
+    // By then the other node has the lock, and has read the quota from the ledger again.
+    await until(async () => (await metric(nodes[1], "weir_redis_rebuilds_total")) > 0);
+    const second = call(nodes[1], key);
+    assertServed(await first);
+    relay.restore();
+    assertOutOfQuota(await second);
+  });
+
   test("replies dropped after the commit", async (t) => {
     const { relay, ...cluster } = await behindRelay(t);
     const traffic = await survive(cluster, async (traffic) => {

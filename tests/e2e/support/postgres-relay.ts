@@ -5,6 +5,8 @@ import { throughPort } from "./postgres.ts";
 import { listen } from "./servers.ts";
 import { until } from "./wait.ts";
 
+const ENTRIES = "COPY weir.entries";
+
 interface Drop {
   /** Text that the transaction has sent. */
   of?: string;
@@ -16,6 +18,7 @@ class PostgresRelay {
   url = "";
   private state: "open" | "cut" | "frozen" = "open";
   private drop: Required<Drop> | undefined;
+  private freezesAt: string | undefined;
   private readonly callers = new Set<Socket>();
 
   constructor(private readonly port: number) {}
@@ -31,13 +34,20 @@ class PostgresRelay {
     this.state = "frozen";
   }
 
+  /** Freezes as the next entries are sent, when their node has the lock. */
+  async freezeInNextCommit(): Promise<void> {
+    this.freezesAt = ENTRIES;
+    await until(() => this.state === "frozen", "a commit is frozen");
+    this.freezesAt = undefined;
+  }
+
   restore(): void {
     if (this.state === "frozen") this.cut();
     this.state = "open";
   }
 
   /** Closes a connection in place of the reply to its next such commit. */
-  async dropNextCommit({ of = "COPY weir.entries", andCut = false }: Drop = {}): Promise<void> {
+  async dropNextCommit({ of = ENTRIES, andCut = false }: Drop = {}): Promise<void> {
     this.drop = { of, andCut };
     await until(() => this.drop === undefined, `a commit of ${of} is dropped`);
   }
@@ -54,6 +64,7 @@ class PostgresRelay {
     let isWanted = false;
     caller.on("data", (bytes) => {
       if (this.drop && bytes.includes(this.drop.of)) isWanted = true;
+      if (this.freezesAt && bytes.includes(this.freezesAt)) this.freeze();
       if (this.state === "open") server.write(bytes);
     });
     server.on("data", (bytes) => {

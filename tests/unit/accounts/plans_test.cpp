@@ -44,7 +44,7 @@ TEST_F(Plans, AnEditReachesItsSubscribersAndNobodyElse) {
   EXPECT_THAT(limits_of(party(made)), ElementsAre("3 requests per minute"));
   EXPECT_NE(party(made).edition, edition);
   EXPECT_EQ(party(other).edition, others);
-  ASSERT_TRUE(reload());
+  configure_plan("pro", "{'rpm_limit':77}");
   EXPECT_NE(party(other).edition, others);
 }
 

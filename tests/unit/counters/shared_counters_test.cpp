@@ -83,6 +83,21 @@ TEST_F(TwoNodes, ForgetQuotasThatWereChargedForACommitThatNeverCame) {
   EXPECT_FALSE(read(*first, daily).known);
 }
 
+TEST_F(TwoNodes, KeepAQuotasHoldUntilItsChargeIsCommitted) {
+  learn_daily();
+  Claim call = claim(daily, 60);
+  ASSERT_TRUE(loop.run(first->hold({&call, 1}, kNoon)));
+  call.charge = 50;
+  const SharedCounters::Settlement settlement{{&call, 1}, kNoon};
+  first->book({&settlement, 1}, 0, 1, kNoon, nullptr);
+  EXPECT_EQ(call.reading.held, 0);
+  EXPECT_EQ(read(*first, daily).held, 0);
+  EXPECT_EQ(read(*second, daily).held, 60);
+  first->end_lingering(kNoon);
+  EXPECT_EQ(read(*second, daily).held, 0);
+  EXPECT_EQ(read(*second, daily).level, 50);
+}
+
 TEST_F(TwoNodes, IgnoreALevelThatWasReadBeforeAnothersCommit) {
   book(*second, 0, 3);
   learn_daily();
@@ -128,6 +143,7 @@ TEST_F(OneCutOff, LeavesNoRoomAsItReturnsForWhatItChargedMeanwhile) {
   all.charge = 100;
   const SharedCounters::Settlement settlement{{&all, 1}, kNoon};
   third->book({&settlement, 1}, 0, 1, kNoon, nullptr);
+  third->end_lingering(kNoon);
   let_in();
   while (!third->needs_check()) std::this_thread::sleep_for(5ms);
   while (read(*second, daily).held > 0) std::this_thread::sleep_for(5ms);
