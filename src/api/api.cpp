@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "http/url.h"
 #include "protocols/errors.h"
+#include "protocols/presented_key.h"
 
 namespace weir::api {
 namespace {

@@ -10,8 +10,6 @@ namespace weir {
 // Counts of values by the first of `Bounds` that they do not exceed. Not thread-safe.
 template <const auto& Bounds>
 struct Histogram {
-  static constexpr const auto& kBounds = Bounds;
-
   std::array<std::int64_t, Bounds.size() + 1> buckets{};  // The last is for larger values.
   std::int64_t sum = 0;
 

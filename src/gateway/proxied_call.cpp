@@ -6,6 +6,7 @@
 
 #include "protocols/edited_body.h"
 #include "protocols/errors.h"
+#include "protocols/presented_key.h"
 
 namespace weir {
 namespace {

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "gateway/limit_headers.h"
 #include "protocols/errors.h"
+#include "protocols/presented_key.h"
 
 namespace weir {
 namespace {

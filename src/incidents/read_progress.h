@@ -20,7 +20,7 @@ class ReadProgress {
     total_ = total;
     done_ = 0;
   }
-  // Also lets calls have the core, so hold no lock.
+  // Also lets calls have the core, so hold no lock that they need.
   void reach(std::int64_t done) {
     done_.store(done, std::memory_order_relaxed);
     give_way();

@@ -1,7 +1,5 @@
 #include "protocols/errors.h"
 
-#include <absl/strings/match.h>
-
 #include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -148,19 +146,6 @@ Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines heade
   add_error_headers(headers, error);
   const std::string body = error_body(protocol, error, request_id);
   co_await exchange.respond(status_of(error.cause), headers, body);
-}
-
-std::string_view presented_key(const http::Headers& headers) {
-  constexpr std::string_view kScheme = "bearer ";
-  for (const std::string_view name : {"x-litellm-api-key", "authorization", "x-api-key", "api-key",
-                                      "x-goog-api-key", "ocp-apim-subscription-key"}) {
-    std::string_view key = headers[name];
-    if (absl::StartsWithIgnoreCase({key.data(), key.size()}, {kScheme.data(), kScheme.size()})) {
-      key.remove_prefix(std::min(key.size(), key.find_first_not_of(' ', kScheme.size())));
-    }
-    if (!key.empty()) return key;
-  }
-  return {};
 }
 
 }  // namespace weir

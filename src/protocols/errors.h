@@ -26,7 +26,4 @@ void add_error_headers(http::HeaderLines& headers, const Error& error);
 Task<> send_error(http::Exchange& exchange, Error error, http::HeaderLines headers,
                   Protocol protocol = Protocol::chat, std::string_view request_id = {});
 
-// The key in Authorization, or in one of the other headers that LiteLLM accepts.
-std::string_view presented_key(const http::Headers& headers);
-
 }  // namespace weir

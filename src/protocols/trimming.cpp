@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "protocols/cuts.h"
 #include "protocols/request_fields.h"
-#include "protocols/turns.h"
 
 namespace weir {
 namespace {
-
-using Role = Item::Role;
 
 constexpr std::string_view kBindingBeta = "thinking-binding-controls-2026-08-01";
 
@@ -26,7 +24,7 @@ class Sizes {
         fixed_ += part_tokens[index];
         continue;
       }
-      const bool stays = (item++)->role == Role::instruction;
+      const bool stays = (item++)->role == Speaker::instruction;
       instructions_.push_back(instructions_.back() + (stays ? part_tokens[index] : 0));
       others_.push_back(others_.back() + (stays ? 0 : part_tokens[index]));
     }
@@ -75,7 +73,7 @@ std::vector<const Item*> kept_by(const Cut& cut, const std::vector<Item>& items)
   std::vector<const Item*> kept;
   for (std::size_t index = 0; index < items.size(); ++index) {
     const bool opens_turn = index >= cut.opening_begin && index < cut.opening_end;
-    if (index >= cut.index || opens_turn || items[index].role == Role::instruction) {
+    if (index >= cut.index || opens_turn || items[index].role == Speaker::instruction) {
       kept.push_back(&items[index]);
     }
   }
@@ -84,10 +82,10 @@ std::vector<const Item*> kept_by(const Cut& cut, const std::vector<Item>& items)
 
 // Anthropic has a system message follow a user's, so those left at the front move behind it.
 void put_user_first(std::vector<const Item*>& kept) {
-  const auto first_user = std::ranges::find(kept, Role::user, &Item::role);
-  const auto first_reply = std::ranges::find(first_user, kept.end(), Role::reply, &Item::role);
+  const auto first_user = std::ranges::find(kept, Speaker::user, &Item::role);
+  const auto first_reply = std::ranges::find(first_user, kept.end(), Speaker::reply, &Item::role);
   std::stable_partition(kept.begin(), first_reply,
-                        [](const Item* item) { return item->role == Role::user; });
+                        [](const Item* item) { return item->role == Speaker::user; });
 }
 
 void splice_kept(const std::vector<Item>& items, std::vector<const Item*> kept, Splices& splices) {

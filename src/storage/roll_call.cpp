@@ -104,8 +104,4 @@ void refuse_stale_directory(const StoreOptions& options) {
       options.directory.string(), file.string())};
 }
 
-bool is_node_alive(Database& db, std::int64_t id) {
-  return db.query("SELECT 1 FROM nodes WHERE id = ?", id).next();
-}
-
 }  // namespace weir

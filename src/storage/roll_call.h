@@ -43,7 +43,4 @@ class RollCall {
 // its SQLite file is then missing or out of date.
 void refuse_stale_directory(const StoreOptions& options);
 
-// On PostgreSQL only.
-bool is_node_alive(Database& db, std::int64_t id);
-
 }  // namespace weir

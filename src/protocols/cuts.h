@@ -10,10 +10,8 @@ namespace weir {
 
 // A message, or an item of a Responses input, by what it means for cutting a conversation.
 struct Item {
-  using Role = Speaker;
-
   const Json* json = nullptr;
-  Role role = Role::reply;
+  Speaker role = Speaker::reply;
   bool thinks = false;  // It is reasoning, or starts with it.
 };
 

@@ -1,4 +1,4 @@
-#include "protocols/turns.h"
+#include "protocols/cuts.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -7,12 +7,10 @@
 namespace weir {
 namespace {
 
-using Role = Item::Role;
-
 Item classify(const Json& message) {
   const std::string type = message["type"].text();
   Item item{.json = &message, .role = speaker_of(message, message["role"].text(), type)};
-  if (item.role == Role::reply) {
+  if (item.role == Speaker::reply) {
     item.thinks =
         type == "reasoning" || message["content"].front()["type"].text().ends_with("thinking");
   }
@@ -26,9 +24,9 @@ class Links {
   // The earliest item that this one cannot do without.
   std::size_t add(const Item& item, std::size_t index) {
     index_ = earliest_ = index;
-    if (item.role == Role::user) turn_ = index;
+    if (item.role == Speaker::user) turn_ = index;
     const Json& message = *item.json;
-    if (item.role == Role::result) {
+    if (item.role == Speaker::result) {
       need(message[message["type"].text() == "local_shell_call_output" ? "id" : "call_id"]);
     } else {
       offer(message["id"]);
@@ -91,21 +89,21 @@ std::vector<Cut> cuts_of(const std::vector<Item>& items, Protocol protocol) {
   const std::vector<bool> is_tied = find_ties(items);
   std::vector<Cut> cuts{{}};
   Cut within_turn{.starts_turn = false};
-  Role previous = Role::reply;
+  Speaker previous = Speaker::reply;
   int steps = 0;  // Each is a reply and the results of its calls.
   bool step_thinks = false;
   for (std::size_t index = 0; index < items.size(); ++index) {
     const Item& item = items[index];
-    if (item.role == Role::instruction) continue;
-    const bool follows_reply = std::exchange(previous, item.role) == Role::reply;
+    if (item.role == Speaker::instruction) continue;
+    const bool follows_reply = std::exchange(previous, item.role) == Speaker::reply;
     if (is_tied[index]) {
       step_thinks |= item.thinks && protocol == Protocol::responses;
-    } else if (item.role == Role::user) {
+    } else if (item.role == Speaker::user) {
       if (index > 0) cuts.push_back({.index = index});
       within_turn = {.opening_begin = index, .opening_end = index + 1, .starts_turn = false};
       steps = 0;
       step_thinks = false;
-    } else if (item.role == Role::reply) {
+    } else if (item.role == Speaker::reply) {
       // One reasoning item may stand behind calls whose results lie between them.
       const bool shares_reasoning = protocol == Protocol::responses && step_thinks && !item.thinks;
       if (follows_reply || shares_reasoning) {
