@@ -38,7 +38,7 @@ Result<std::unique_ptr<Accounts>> Accounts::load(Store& store, const Clock& cloc
                                                  std::string_view master_key) {
   const Time now = clock.now();
   Database& db = store.startup_database();
-  auto directory = std::make_unique<Directory>(std::move(config), master_key);
+  auto directory = std::make_unique<Directory>(clock, std::move(config), master_key);
   try {
     read_essentials(db, [&](Essentials record) { directory->publish(std::move(record), now); });
     Rows retired = db.query("SELECT hash, key_id, works_until FROM retired_keys");
@@ -53,10 +53,14 @@ Result<std::unique_ptr<Accounts>> Accounts::load(Store& store, const Clock& cloc
   return std::unique_ptr<Accounts>{new Accounts{store, clock, std::move(directory)}};
 }
 
-Task<Result<>> Accounts::reconfigure(std::shared_ptr<const Config> config, std::string master_key) {
+Task<Result<>> Accounts::reconfigure(std::shared_ptr<const Config> config, std::string master_key,
+                                     Job just_before) {
   const Actor nobody;
   const Edit job = [&](Editor& editor) {
-    editor.transaction.on_commit([&] { directory_->configure(config, master_key); });
+    editor.transaction.on_commit([&] {
+      if (just_before) just_before();
+      directory_->configure(config, master_key);
+    });
     return check_config(editor.db, *directory_, *config, editor.now);
   };
   co_return co_await edit(nobody, job);

@@ -28,8 +28,10 @@ class Accounts {
                                                 std::string_view master_key);
   ~Accounts();
 
-  // Switches to a reloaded config, or fails as load does and keeps the old one.
-  Task<Result<>> reconfigure(std::shared_ptr<const Config> config, std::string master_key);
+  // Switches to a reloaded config, or fails as load does and keeps the old one. `just_before` runs
+  // on the writer's thread, in one step with the switch.
+  Task<Result<>> reconfigure(std::shared_ptr<const Config> config, std::string master_key,
+                             Job just_before = nullptr);
 
   // invalid_key if the key is unknown, blocked or expired, or an owner is blocked; forbidden if a
   // subscription has not started, or has ended with no plan to follow.

@@ -45,8 +45,9 @@ std::size_t Directory::DigestHash::operator()(const Digest& digest) const {
   return hash;
 }
 
-Directory::Directory(std::shared_ptr<const Config> config, std::string_view master_key)
-    : accounts_(1) {
+Directory::Directory(const Clock& clock, std::shared_ptr<const Config> config,
+                     std::string_view master_key)
+    : clock_{clock}, accounts_(1) {
   configure(std::move(config), master_key);
   resolve(kGateway, "", kEpoch);
 }
@@ -154,7 +155,8 @@ void Directory::resolve(OwnerId id, const std::string& settings, Time now) {
     }
     terms = std::move(own);
   }
-  if (now < account.steady.from) ++account.rewinds;
+  // `now` may only be from before a wait.
+  if (now < account.steady.from && clock_.now() < account.steady.from) ++account.rewinds;
   // Only what is this owner's, so that an edit of another's plan leaves its counters alone.
   const std::array<std::int64_t, 7> history{account.revision,
                                             catalog_.revision_of(subscription.chosen),

@@ -35,7 +35,7 @@ struct OwnerFacts {
 // config or the clock has outdated them. So no change has to visit every account.
 class Directory {
  public:
-  Directory(std::shared_ptr<const Config> config, std::string_view master_key);
+  Directory(const Clock& clock, std::shared_ptr<const Config> config, std::string_view master_key);
 
   void configure(std::shared_ptr<const Config> config, std::string_view master_key);
   void publish(Essentials record, Time now);
@@ -115,6 +115,7 @@ class Directory {
   void add_party(Caller& caller, OwnerId id) const;
   [[nodiscard]] Caller describe(const Owners& owners) const;
 
+  const Clock& clock_;
   mutable std::shared_mutex mutex_;
   std::atomic<std::uint64_t> revision_ = 0;
   std::int64_t latest_change_ = 0;

@@ -119,8 +119,9 @@ Task<Result<>> Node::reconfigure(std::shared_ptr<const Config> config, std::stri
   }
   const auto catalogue = models_.prepare(config);
   if (!catalogue) co_return catalogue.error();
-  if (Result<> forgotten = co_await quota_.forget_levels(); !forgotten) co_return forgotten;
-  const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key));
+  // The config may bring back a quota whose counter has missed charges since.
+  const auto forget = [this] { counters_->forget_quotas(); };
+  const Result<> accepted = co_await accounts_->reconfigure(config, std::move(master_key), forget);
   if (!accepted) co_return accepted;
   steered_by_ = config;
   co_await steer_router();

@@ -230,7 +230,7 @@ void Bookkeeper::read_levels(Transaction& transaction, std::span<Claim> claims) 
 void Bookkeeper::report_progress(Transaction& transaction, const Hold& hold, Time now) {
   for (const Claim& claim : hold.claims) {
     if (claim.role != Claim::Role::limit || !claim.cell.from_ledger || claim.charge <= 0 ||
-        claim.cell.until <= now) {
+        claim.cell.until <= now || !claim.reading.known) {
       continue;
     }
     const Standing standing = standing_of(claim, hold.claims, hold.parties, now);

@@ -179,10 +179,6 @@ Task<Result<>> Quota::learn_levels(Claims& claims, const Parties& parties) {
   co_return co_await store_.append(learn);
 }
 
-Task<Result<>> Quota::forget_levels() {
-  return store_.append([this](Transaction& /*transaction*/) { counters_.forget_quotas(); });
-}
-
 // One call reads for all that are waiting.
 Task<> Quota::follow_ledger() {
   if (is_following_.exchange(true)) {

@@ -57,9 +57,6 @@ class Quota {
   // For a call that could not be settled. No other is admitted before its entry is stored.
   void owe(Entry entry) { arrears_.add(std::move(entry)); }
 
-  // Before the config changes. It may bring back a quota whose counter has missed charges since.
-  Task<Result<>> forget_levels();
-
   // Gives a hold that was never admitted the readings of the limits on its model, or on any.
   Task<Result<>> read(Hold& hold, bool all_models);
   // Learns from a call about to be charged how much to hold for its key's next ones.

@@ -36,6 +36,19 @@ test("SIGHUP applies new limits and keeps their use", async (t) => {
   assert.equal((await weir.limit(key)).used, 1020);
 });
 
+test("a quota that a reload brings back counts the use while it was gone", async (t) => {
+  const { weir, provider, key } = await setupPlan(t);
+  const limitsAre = (count) => until(async () => (await weir.usage(key)).limits.length === count);
+  assertServed(await weir.chat(key, costing(400)));
+  weir.reload(configFor(provider, { plans: { pro: { limits: [] } } }));
+  await limitsAre(0);
+  assertServed(await weir.chat(key, costing(600)));
+
+  weir.reload(configFor(provider, { plans: planOf(1000) }));
+  await limitsAre(1);
+  assertOutOfQuota(await weir.chat(key));
+});
+
 test("a stream outlives the reload that removes its model, at its old price", async (t) => {
   const { weir, provider, key } = await setupPlan(t);
   const next = await startProvider(t);

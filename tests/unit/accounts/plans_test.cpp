@@ -87,6 +87,9 @@ TEST_F(Plans, AnExpiryLeadsToTheNextPlanOrToRefusal) {
   const std::uint64_t edition = party(follows).edition;
   EXPECT_NE(edition, before.parties.all.back().edition);
 
+  ASSERT_TRUE(accounts->authenticate(follows.secret, clock.now() - 1s));  // A call that has waited.
+  EXPECT_EQ(party(follows).edition, edition);
+
   clock.set(kNoon);
   EXPECT_EQ(caller(follows).plan, "pro");
   EXPECT_NE(party(follows).edition, edition);

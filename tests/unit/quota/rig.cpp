@@ -93,8 +93,8 @@ void Rig::restart() {
 }
 
 void Rig::reconfigure() {
-  loop.run(quota->forget_levels()).value();
-  loop.run(accounts->reconfigure(std::make_shared<Config>(config), kMasterKey)).value();
+  const auto forget = [this] { quota->counters().forget_quotas(); };
+  loop.run(accounts->reconfigure(std::make_shared<Config>(config), kMasterKey, forget)).value();
 }
 
 void Rig::edit(const Accounts::Edit& job) { loop.run(accounts->edit({"test"}, job)).value(); }
