@@ -8,15 +8,6 @@ export interface Sample {
 /** The growth that still counts as level. Pools keep the buffers of the busiest moment. */
 const SLACK: Sample = { megabytes: 4, descriptors: 16 };
 
-/**
- * mimalloc gives a freed block back only when it next works nearby, which may be minutes after an
- * event of megabytes. With no delay, what is resident is what weir holds.
- */
-export const PROMPT_RELEASE = {
-  MIMALLOC_DECOMMIT_DELAY: "0",
-  MIMALLOC_SEGMENT_DECOMMIT_DELAY: "0",
-};
-
 /** Memory leaves out the binary's own pages, which come and go as the kernel likes. */
 export function sampleOf(pid: number): Sample {
   const status = readFileSync(`/proc/${pid}/status`, "utf8");

@@ -14,7 +14,7 @@ import {
 } from "../e2e/support/index.ts";
 import { audit, type Evidence, hashOf, nanodollarsOf, type Row } from "./audit.ts";
 import { type CallRecord, call, IMPATIENT } from "./caller.ts";
-import { growthIn, PROMPT_RELEASE, type Sample, sampleOf } from "./levels.ts";
+import { growthIn, type Sample, sampleOf } from "./levels.ts";
 import { makePlan, oneOf, upTo, WRITE_TIMEOUT_MS } from "./plan.ts";
 import { SoakProvider } from "./provider.ts";
 
@@ -54,6 +54,8 @@ function configOf(provider: SoakProvider, edition: number) {
     ]),
     general_settings: { master_key: MASTER_KEY },
     router_settings: { num_retries: 1 + (edition % 2), disable_cooldowns: true },
+    // The first check takes memory that it keeps, and by default would come after the warm-up.
+    reconciliation: { every: "1m" },
     server: { write_timeout: WRITE_TIMEOUT_MS / 1000 },
   };
 }
@@ -96,6 +98,7 @@ class Soak {
 
     const problems = [...growthIn(this.samples, "descriptors"), ...(await this.stillHeld())];
     if (this.millis >= MEMORY_JUDGED_FROM) problems.push(...growthIn(this.samples, "megabytes"));
+    problems.push(...(await this.ownFindings()));
     const limits = await Promise.all(this.keys.map((key) => this.limitsOf(key)));
     // The audit is of what is on disk.
     await this.weir.restart("SIGKILL");
@@ -176,6 +179,12 @@ class Soak {
     return held.map((what) => `Still held: ${what}`);
   }
 
+  private async ownFindings(): Promise<string[]> {
+    const checks: Json[] = ok(await this.weir.get("/reconcile")).data;
+    const unclean = checks.filter((check) => check.clean === false);
+    return unclean.map((check) => `weir's own check found ${JSON.stringify(check.counts)}`);
+  }
+
   /** A minute at a time, since one answer has at most 100,000 rows. */
   private async rowsSince(began: number): Promise<Row[]> {
     const rows: Row[] = [];
@@ -207,7 +216,7 @@ function drift(key: string, limits: Json[], rows: Row[]): string[] {
 export async function soak(millis: number): Promise<Findings> {
   const provider = new SoakProvider();
   await provider.start();
-  const weir = new Weir({ config: configOf(provider, 0), env: PROMPT_RELEASE });
+  const weir = new Weir({ config: configOf(provider, 0) });
   const endWeir = () => weir.process.signal("SIGKILL");
   process.once("exit", endWeir);
   try {
