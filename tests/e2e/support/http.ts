@@ -35,6 +35,8 @@ export class Call {
       headers: {
         ...(key !== undefined && { authorization: `Bearer ${key}` }),
         ...(body !== undefined && { "content-type": "application/json" }),
+        // Node would send this body unframed, as the start of the next request.
+        ...(body !== undefined && method === "DELETE" && { "transfer-encoding": "chunked" }),
         ...headers,
       },
     });
